@@ -9,6 +9,7 @@ import (
 
 	"github.com/tutti/tutti/internal/coll"
 	"github.com/tutti/tutti/internal/kernel"
+	"github.com/tutti/tutti/internal/mpool"
 )
 
 const (
@@ -22,7 +23,7 @@ type module struct {
 
 	ctx      context.Context
 	step     coll.Call
-	scratch  []byte
+	scratch  mpool.Scratch
 	operands [][]byte // by rank
 	pieces   [][]byte
 }
@@ -32,7 +33,7 @@ func New(below coll.Module, self, size int) coll.Module {
 	return &module{Module: below, self: self, size: size, operands: make([][]byte, size), pieces: make([][]byte, size)}
 }
 
-func (m *module) Run(ctx context.Context, call *coll.Call) error {
+func (m *module) Run(ctx context.Context, call *coll.Call) (err error) {
 	below, tells := m.Module.(interface{ FoldsFromTheLeft(*coll.Call) bool })
 	if !call.Kind.Reduces() || exact(&call.Op) || tells && below.FoldsFromTheLeft(call) {
 		return m.Module.Run(ctx, call)
@@ -40,9 +41,19 @@ func (m *module) Run(ctx context.Context, call *coll.Call) error {
 	m.ctx = ctx
 	defer func() { m.ctx, m.step = nil, coll.Call{}; clear(m.pieces) }()
 	if len(call.Src.Bytes)*m.size <= mostGathered {
-		return m.gathered(call)
+		err = m.gathered(call)
+	} else {
+		err = m.dealt(call)
 	}
-	return m.dealt(call)
+	if err == nil {
+		m.scratch.Trim()
+	}
+	return err
+}
+
+func (m *module) Close() {
+	m.Module.Close()
+	m.scratch.Free()
 }
 
 // exact reports whether an operation gives the same bits in any order.
@@ -57,14 +68,15 @@ func (m *module) move(step coll.Call) error {
 }
 
 // makeRoom gives each rank's operand n bytes.
-func (m *module) makeRoom(n int) coll.Buffer {
-	if len(m.scratch) < n*m.size {
-		m.scratch = make([]byte, n*m.size)
+func (m *module) makeRoom(n int) (coll.Buffer, error) {
+	room, err := m.scratch.Reserve(n * m.size)
+	if err != nil {
+		return coll.Buffer{}, err
 	}
 	for rank := range m.operands {
-		m.operands[rank] = m.scratch[rank*n:][:n]
+		m.operands[rank] = room[rank*n:][:n]
 	}
-	return coll.Buffer{Bytes: m.scratch[:n*m.size], Each: n}
+	return coll.Buffer{Bytes: room, Each: n}, nil
 }
 
 // accumulate turns each of the first operands into the fold of all up to it, and returns the last of them.
@@ -76,7 +88,10 @@ func (m *module) accumulate(op *coll.Op, count int) []byte {
 }
 
 func (m *module) gathered(call *coll.Call) error {
-	all := m.makeRoom(len(call.Src.Bytes))
+	all, err := m.makeRoom(len(call.Src.Bytes))
+	if err != nil {
+		return err
+	}
 	if err := m.move(coll.Call{Kind: coll.Allgather, Dst: all, Src: coll.Buffer{Bytes: call.Src.Bytes}}); err != nil {
 		return err
 	}
@@ -110,7 +125,9 @@ func (m *module) dealt(call *coll.Call) error {
 	piece := max(1, mostDealt/m.size/element) * element
 	for at := 0; at < src.Longest(); at += piece {
 		pieces := m.cut(&src, at, piece)
-		m.makeRoom(len(pieces.Blocks[m.self]))
+		if _, err := m.makeRoom(len(pieces.Blocks[m.self])); err != nil {
+			return err
+		}
 		err := m.move(coll.Call{Kind: coll.Alltoallv, Dst: coll.Buffer{Blocks: m.operands}, Src: pieces})
 		if err != nil {
 			return err

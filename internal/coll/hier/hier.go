@@ -12,6 +12,7 @@ import (
 
 	"github.com/tutti/tutti/internal/coll"
 	"github.com/tutti/tutti/internal/coll/tuned"
+	"github.com/tutti/tutti/internal/mpool"
 )
 
 // A Config describes one member's side of a communicator.
@@ -37,7 +38,7 @@ type module struct {
 	call    coll.Call // a step of the current one
 	width   int       // the lanes that it uses, or 0 if it is flat
 	blocks  [][]byte
-	scratch [2][]byte
+	scratch mpool.Scratch
 }
 
 type place struct{ node, index int32 }
@@ -126,5 +127,6 @@ func (m *module) Close() {
 		m.lane.Close()
 	}
 	m.flat.Close()
+	m.scratch.Free()
 	m.Local.Close()
 }

@@ -21,6 +21,7 @@ type pipeline struct {
 	root          place
 	bytes, pieces int
 	slice         int
+	room          []byte // for two segments, or the only one
 }
 
 func (m *module) pipeline(call *coll.Call) error {
@@ -34,6 +35,12 @@ func (m *module) pipeline(call *coll.Call) error {
 	p.pieces = max(1, divideUp(p.bytes, p.width*p.slice))
 
 	segments := divideUp(p.pieces, piecesPerSegment)
+	if p.index < p.width {
+		var err error
+		if p.room, err = m.scratch.Reserve(min(p.pieces, 2*piecesPerSegment) * p.slice); err != nil {
+			return err
+		}
+	}
 	for s := -1; s <= segments; s++ {
 		crossing := p.index < p.width && s >= 0 && s < segments
 		if crossing {
@@ -50,6 +57,7 @@ func (m *module) pipeline(call *coll.Call) error {
 			}
 		}
 	}
+	m.scratch.Trim()
 	return nil
 }
 
@@ -90,12 +98,9 @@ func (p *pipeline) held(piece int) []byte {
 	if p.index >= p.width {
 		return nil
 	}
-	scratch := &p.scratch[piece/piecesPerSegment%2]
-	if need := min(p.pieces, piecesPerSegment) * p.slice; len(*scratch) < need {
-		*scratch = make([]byte, need)
-	}
+	segment := p.room[piece/piecesPerSegment%2*piecesPerSegment*p.slice:]
 	last := min(max(p.bytes-(piece*p.width+p.index)*p.slice, 0), p.slice)
-	return (*scratch)[:piece%piecesPerSegment*p.slice+last]
+	return segment[:piece%piecesPerSegment*p.slice+last]
 }
 
 // own returns the scratch for this member's slice of a piece.

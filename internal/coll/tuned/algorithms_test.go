@@ -186,7 +186,7 @@ func TestPipelinesStaySmall(t *testing.T) {
 			continue
 		}
 		for rank := range size {
-			if p := planOf(c, rank, size, 32*mib); p.scratch+p.inbox > smallScratch {
+			if p := planOf(c, rank, size, 32*mib); p.scratch+p.inbox > 4*mib {
 				t.Errorf("%v: rank %d takes %d B of scratch for 32 MiB", c, rank, p.scratch+p.inbox)
 			}
 			if total := planOf(c, rank, size, 1<<44).total(); slices.Max(total[:]) > 3*mostSegments {

@@ -13,6 +13,7 @@ import (
 	"context"
 
 	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/internal/mpool"
 	"github.com/tutti/tutti/internal/transport"
 )
 
@@ -44,7 +45,7 @@ type Module struct {
 	executor
 	shape   shape // of the current call
 	cache   cache
-	scratch scratch
+	scratch mpool.Scratch
 	isReady func() bool // bound once, since that allocates
 }
 
@@ -74,7 +75,7 @@ func (m *Module) Start(call *coll.Call) error {
 	size := len(m.cfg.Members)
 	m.shape.describe(call, m.cfg.Self, size)
 	p := m.cache.planFor(&m.shape, call)
-	memory, err := m.scratch.reserve(p.scratch + p.inbox)
+	memory, err := m.scratch.Reserve(p.scratch + p.inbox)
 	if err != nil {
 		return err
 	}
@@ -114,7 +115,7 @@ func (m *Module) proceed() error {
 	}
 	m.plan = nil
 	clear(m.areas) // or they would keep the buffers from the collector
-	m.scratch.trim()
+	m.scratch.Trim()
 	return nil
 }
 
@@ -127,4 +128,4 @@ func (m *Module) Algorithm() string {
 }
 
 // Close releases the module's memory.
-func (m *Module) Close() { m.scratch.free() }
+func (m *Module) Close() { m.scratch.Free() }

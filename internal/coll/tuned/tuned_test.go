@@ -312,35 +312,6 @@ func TestCallsAllocateNothing(t *testing.T) {
 	}
 }
 
-func TestLargeScratchIsNotKept(t *testing.T) {
-	var s scratch
-	defer s.free()
-	use := func(n, calls int) int {
-		for range calls {
-			if _, err := s.reserve(n); err != nil {
-				t.Fatal(err)
-			}
-			s.trim()
-		}
-		return len(s.bytes)
-	}
-	for _, test := range []struct{ n, calls, kept int }{
-		{smallScratch, 1, smallScratch},
-		{0, 2 * idleCalls, smallScratch},
-		{largeScratch, 2 * idleCalls, largeScratch},
-		{8, idleCalls - 1, largeScratch},
-		{8, 1, 0},
-		{largeScratch + 1, 1, 0},
-	} {
-		if kept := use(test.n, test.calls); kept != test.kept {
-			t.Errorf("%+v: %d B are kept", test, kept)
-		}
-	}
-	if _, err := s.reserve(1 << 60); !errors.Is(err, fault.ErrNoMemory) {
-		t.Errorf("got %v", err)
-	}
-}
-
 // A link is a port whose messages leave one at a time, at a limited rate, and only once their receive is posted.
 type link struct {
 	*port

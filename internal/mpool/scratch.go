@@ -1,4 +1,4 @@
-package tuned
+package mpool
 
 import (
 	"math/bits"
@@ -11,24 +11,25 @@ import (
 
 // Fresh pages cost about as much as the call that first touches them, so scratch is kept while it is worth its room.
 const (
-	smallScratch = 4 << 20  // up to this it stays until Close,
+	smallScratch = 4 << 20  // up to this it stays until Free,
 	largeScratch = 64 << 20 // and above this it goes when its call ends;
 	idleCalls    = 64       // in between, it goes after so many calls in a row for which small scratch would have done
 )
 
-// A scratch is memory outside the Go heap, which the collector need not scan or count, and a transport may register.
-type scratch struct {
+// A Scratch is private memory for whatever a transport may be given. Go's heap will not do for that: the runtime drops
+// its pages by raw system calls, unseen by a library that caches RDMA registrations. The zero value is ready for use.
+type Scratch struct {
 	bytes []byte
 	idle  int
 }
 
-// reserve returns n bytes for a call.
-func (s *scratch) reserve(n int) ([]byte, error) {
+// Reserve returns n bytes, which are good until the next call of any method.
+func (s *Scratch) Reserve(n int) ([]byte, error) {
 	if s.idle++; n > smallScratch {
 		s.idle = 0
 	}
 	if n > len(s.bytes) {
-		s.free()
+		s.Free()
 		room := n
 		if n < largeScratch {
 			room = 1 << bits.Len(uint(n-1)) // so that slowly growing calls seldom map anew
@@ -41,14 +42,15 @@ func (s *scratch) reserve(n int) ([]byte, error) {
 	return s.bytes[:n], nil
 }
 
-// trim follows a call that has succeeded.
-func (s *scratch) trim() {
+// Trim follows a call that has succeeded.
+func (s *Scratch) Trim() {
 	if len(s.bytes) > largeScratch || len(s.bytes) > smallScratch && s.idle >= idleCalls {
-		s.free()
+		s.Free()
 	}
 }
 
-func (s *scratch) free() {
+// Free unmaps the memory.
+func (s *Scratch) Free() {
 	if s.bytes != nil {
 		_ = unix.Munmap(s.bytes) // it fails only for what is not a mapping
 		s.bytes = nil
