@@ -28,7 +28,7 @@ func (c *Comm) Muster(members []int, arrived func() bool) error {
 		case s.Left:
 			return p.blame(s.Rank, fault.ErrLost, "has finished, while others wait for it in the first collective call on a "+
 				"communicator of %d ranks; all ranks must make the same calls in the same order", len(members))
-		case s.PID == 0:
+		case !s.Alive:
 			return p.node.Died(neighbours[i])
 		}
 		return nil

@@ -29,7 +29,8 @@ func (n *Node) holdLifeLock() error {
 	return nil
 }
 
-// lookUp returns a rank's process id as this process sees it, and whether the process exists.
+// lookUp returns a rank's process id as this process sees it, which is 0 for one in another PID namespace, and
+// whether the process exists.
 func (n *Node) lookUp(rank int) (pid int, alive bool) {
 	if n.Goroutines || rank == n.Rank {
 		return os.Getpid(), true

@@ -39,7 +39,10 @@ func (g *Group) ReadFrom(rank int, dst []byte, address uintptr) error {
 func (n *Node) readFrom(rank int, dst []byte, address uintptr) error {
 	pid := int(n.pids[rank].Load())
 	if pid == 0 {
-		pid, _ = n.lookUp(rank)
+		var alive bool
+		if pid, alive = n.lookUp(rank); alive && pid == 0 {
+			return fmt.Errorf("cannot read the memory of rank %d, which is in another PID namespace; set TUTTI_SINGLE_COPY=off", n.Ranks[rank])
+		}
 		n.pids[rank].Store(int32(pid))
 	}
 	err := readProcess(pid, dst, address)

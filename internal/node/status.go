@@ -62,7 +62,8 @@ func (n *Node) Waited(since time.Time) {
 // A Status is a rank as others see it.
 type Status struct {
 	Rank       int // in the job
-	PID        int // 0 if it has ended
+	PID        int // 0 if it has ended, or is in a PID namespace that this process cannot see into
+	Alive      bool
 	Left       bool
 	Doing      Words
 	Now, Total time.Duration // of waiting; Now is 0 if it does not wait
@@ -73,10 +74,10 @@ func (n *Node) Status(rank int) Status {
 	e := &n.entries[rank]
 	s := Status{Rank: int(e.rank), Left: e.state.Load() == left, Total: time.Duration(e.diary.waited.Load())}
 	if pid, alive := n.lookUp(rank); alive {
-		s.PID = pid
+		s.PID, s.Alive = pid, true
 	}
 	since := e.diary.since.Load()
-	if doing, ok := e.diary.doing.read(); ok && since != 0 && s.PID != 0 {
+	if doing, ok := e.diary.doing.read(); ok && since != 0 && s.Alive {
 		s.Doing, s.Now = doing, max(1, time.Since(time.Unix(0, since)))
 	}
 	s.Total += s.Now

@@ -87,7 +87,7 @@ func rankOf(s node.Status) Rank {
 	switch {
 	case s.Left:
 		r.State = "closed"
-	case s.PID == 0:
+	case !s.Alive:
 		r.State = "dead"
 	case strings.HasPrefix(strings.ToUpper(state), "T"):
 		r.State = "stopped"

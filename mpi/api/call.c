@@ -95,11 +95,14 @@ bool overlaps(const struct call *call)
 	return touches(one, other->data, other->bytes);
 }
 
+/* Reports whether two lists name the very same bytes. The address of an empty block means nothing. */
 static bool same_blocks(const struct call *call)
 {
-	for (int rank = 0; rank < call->comm->size; rank++)
-		if (call->src.blocks[rank].bytes && call->src.blocks[rank].data != call->dst.blocks[rank].data)
+	for (int rank = 0; rank < call->comm->size; rank++) {
+		tutti_block src = call->src.blocks[rank], dst = call->dst.blocks[rank];
+		if (src.bytes != dst.bytes || (src.bytes && src.data != dst.data))
 			return false;
+	}
 	return true;
 }
 

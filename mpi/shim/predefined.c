@@ -2,7 +2,9 @@
 
 #include <limits.h>
 
-enum family { SIGNED, UNSIGNED, REAL, COMPLEX, BOOLEAN, BYTE, LOGICAL, INT_AND_INT, REAL_AND_INT, REAL_AND_REAL };
+enum family {
+	SIGNED, UNSIGNED, REAL, COMPLEX, LONG_REAL, LONG_COMPLEX, BOOLEAN, BYTE, LOGICAL, INT_AND_INT, REAL_AND_INT, REAL_AND_REAL
+};
 
 static const struct {
 	struct constant constant;
@@ -39,7 +41,7 @@ static const struct {
 
 	{{"ompi_mpi_float", 0x4c00040a, 0x210}, REAL},
 	{{"ompi_mpi_double", 0x4c00080b, 0x214}, REAL},
-	{{"ompi_mpi_long_double", 0x4c00100c, 0x220}, REAL},
+	{{"ompi_mpi_long_double", 0x4c00100c, 0x220}, LONG_REAL},
 	{{"ompi_mpi_real", 0x4c00041c, 0x21a}, REAL},
 	{{"ompi_mpi_dblprec", 0x4c00081f, 0x21c}, REAL},
 	{{"ompi_mpi_real2", 0x4c000226, 0x2ca}, REAL},
@@ -49,10 +51,10 @@ static const struct {
 
 	{{"ompi_mpi_c_float_complex", 0x4c000840, 0x212}, COMPLEX},
 	{{"ompi_mpi_c_double_complex", 0x4c001041, 0x216}, COMPLEX},
-	{{"ompi_mpi_c_long_double_complex", 0x4c002042, 0x224}, COMPLEX},
+	{{"ompi_mpi_c_long_double_complex", 0x4c002042, 0x224}, LONG_COMPLEX},
 	{{"ompi_mpi_cxx_cplex", 0x4c000834, 0x213}, COMPLEX},
 	{{"ompi_mpi_cxx_dblcplex", 0x4c001035, 0x217}, COMPLEX},
-	{{"ompi_mpi_cxx_ldblcplex", 0x4c002036, 0x225}, COMPLEX},
+	{{"ompi_mpi_cxx_ldblcplex", 0x4c002036, 0x225}, LONG_COMPLEX},
 	{{"ompi_mpi_cplex", 0x4c00081e, 0x21b}, COMPLEX},
 	{{"ompi_mpi_dblcplex", 0x4c001022, 0x21d}, COMPLEX},
 	{{"ompi_mpi_complex8", 0x4c000828, 0x2db}, COMPLEX},
@@ -154,6 +156,13 @@ static tutti_type sized(enum family family, int64_t size)
 	return size > 0 && size <= 16 ? by_size[family][size] : 0;
 }
 
+/* A Fortran real of 16 bytes is IEEE's quadruple precision, which most hosts' functions take for C's long double.
+ * Tutti does not vouch for their results, so no operation applies, and such calls are passed on. */
+static struct number with_kernel(unsigned codes, tutti_type type, tutti_type index_type)
+{
+	return (struct number){type ? codes : 0, type, index_type};
+}
+
 struct number predefined_number(int place, int64_t size)
 {
 	enum {
@@ -169,9 +178,13 @@ struct number predefined_number(int place, int64_t size)
 	case UNSIGNED:
 		return (struct number){ARITHMETIC | ORDER | LOGIC | BITS, sized(family, size), 0};
 	case REAL:
-		return (struct number){ARITHMETIC | ORDER, sized(REAL, size), 0};
+		return with_kernel(ARITHMETIC | ORDER, sized(REAL, size), 0);
 	case COMPLEX:
-		return (struct number){ARITHMETIC, sized(COMPLEX, size), 0};
+		return with_kernel(ARITHMETIC, sized(COMPLEX, size), 0);
+	case LONG_REAL:
+		return (struct number){ARITHMETIC | ORDER, 0, 0};
+	case LONG_COMPLEX:
+		return (struct number){ARITHMETIC, 0, 0};
 	case BOOLEAN:
 		return (struct number){LOGIC, TUTTI_BOOL, 0};
 	case BYTE:
@@ -183,7 +196,7 @@ struct number predefined_number(int place, int64_t size)
 	case REAL_AND_INT:
 		return (struct number){LOCATION, sized(REAL, size - sizeof(int)), TUTTI_INT32};
 	case REAL_AND_REAL:
-		return (struct number){LOCATION, sized(REAL, size / 2), sized(REAL, size / 2)};
+		return with_kernel(LOCATION, sized(REAL, size / 2), sized(REAL, size / 2));
 	}
 	return (struct number){0};
 }
