@@ -17,7 +17,8 @@ const (
 	pausedSpins = 512  // some tens of microseconds
 	costlySpins = 64   // as long; no longer, since nodes that share a machine cannot see whether they crowd it
 
-	pausesPerProgress = 64
+	pausesPerProgress = 4
+	turnsPerYield     = 32 // of a restless Progress, on a CPU that no other rank needs
 	mostAbstained     = 255
 
 	// Waking a sleeper takes some 50 µs, so yielding for this long keeps that to a few percent of the wait.
@@ -37,7 +38,7 @@ type Policy struct {
 	Goroutines bool // the ranks are goroutines of one process
 	Guest      bool // the thread is another runtime's: no goroutine needs it, and leaving it would cost two switches
 	Attentive  bool // Progress has work of which no bell tells, so naps are short
-	Restless   bool // and cannot tell whether it had any, so a rank with a CPU of its own never sleeps
+	Restless   bool // and cannot tell whether it had any, so it runs at every look, and the rank never sleeps
 
 	// Progress, if set, does work that other ranks may be waiting for. It reports whether there was any.
 	Progress func() bool
@@ -70,7 +71,7 @@ func (p *Policy) Until(ctx context.Context, bell *Bell, ready func() bool, check
 	}
 	for nap := firstNap; ; {
 		var ticket uint32
-		sleepy := !p.Restless || p.Crowded
+		sleepy := !p.Restless
 		if sleepy {
 			ticket = bell.listen()
 		}
@@ -94,7 +95,7 @@ func (p *Policy) Until(ctx context.Context, bell *Bell, ready func() bool, check
 			}
 			continue
 		}
-		if p.Attentive || p.Restless {
+		if p.Attentive {
 			nap = shortNap
 		}
 		if bell.sleep(ticket, nap); ready() {
@@ -164,6 +165,9 @@ func (p *Policy) spin(ready func() bool) bool {
 
 func (p *Policy) yieldOnce(ready func() bool) bool {
 	for range yieldsPerLook {
+		if p.Restless && p.turn(ready) {
+			return true
+		}
 		if p.Goroutines {
 			runtime.Gosched()
 		} else {
@@ -176,12 +180,26 @@ func (p *Policy) yieldOnce(ready func() bool) bool {
 	return false
 }
 
+// turn keeps a host as quick to answer as it is in its own waits.
+func (p *Policy) turn(ready func() bool) bool {
+	turns := turnsPerYield
+	if p.Crowded || p.Costly || p.abstain > 0 {
+		turns = 1
+	}
+	for range turns {
+		if p.Progress(); ready() {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *Policy) yield(ready func() bool) bool {
 	for start := time.Now(); time.Since(start) < yieldFor; {
 		if !p.Guest {
 			runtime.Gosched() // another goroutine may owe a call on another communicator
 		}
-		if p.Progress != nil {
+		if p.Progress != nil && !p.Restless {
 			p.Progress()
 		}
 		if p.yieldOnce(ready) {

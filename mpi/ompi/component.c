@@ -5,6 +5,7 @@
 #include "ompi_config.h"
 
 #include "ompi/communicator/communicator.h"
+#include "ompi/datatype/ompi_datatype.h"
 #include "ompi/mca/coll/coll.h"
 #include "ompi/mca/hook/base/base.h"
 
@@ -98,10 +99,18 @@ static mca_coll_base_module_t *query_comm(ompi_communicator_t *comm, int *offere
 	return &module->super;
 }
 
+/* Open MPI calls collectives itself, as in MPI-IO, with types of which it keeps no record. Asking for one is fatal. */
+static bool is_private(handle word)
+{
+	ompi_datatype_t *type = (ompi_datatype_t *)word;
+	return !type->args && !ompi_datatype_is_predefined(type);
+}
+
 /* The world's modules are chosen before it can carry a message, so the session starts at the end of MPI_Init. */
 static void start(int argc, char **argv, int requested, int *provided)
 {
 	(void)argc, (void)argv, (void)requested, (void)provided;
+	host.is_private = is_private;
 	session_start();
 }
 

@@ -12,6 +12,8 @@ static handle inner_type(handle type)
 	int combiner, integer, integers, parts = 0;
 	int64_t large, larges, large_parts = 0;
 	intptr_t address;
+	if (host.is_private && host.is_private(type))
+		return 0;
 	/* MPI 3's functions refuse a type that was made with large counts. */
 	if (host.Type_get_envelope_c)
 		host.Type_get_envelope_c(type, &larges, &larges, &larges, &large_parts, &combiner);

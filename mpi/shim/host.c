@@ -91,7 +91,6 @@ static void find_constants(void)
 	host.comm_null = host_constant((struct constant){"ompi_mpi_comm_null", 0x04000000, 0x100});
 	host.type_null = host_constant((struct constant){"ompi_mpi_datatype_null", 0x0c000000, 0x200});
 	host.op_null = host_constant((struct constant){"ompi_mpi_op_null", 0x18000000, 0x20});
-	host.errors_return = host_constant((struct constant){"ompi_mpi_errors_return", 0x54000001, 0x143});
 	host.byte = host_constant((struct constant){"ompi_mpi_byte", 0x4c00010d, 0x247});
 	host.packed = host_constant((struct constant){"ompi_mpi_packed", 0x4c00010f, 0x207});
 	host.integer = host_constant((struct constant){"ompi_mpi_int", 0x4c000405, 0x209});
@@ -113,4 +112,15 @@ const char *host_recognise(void)
 	HOST_LARGE_FUNCTIONS(FIND)
 	HOST_FUNCTIONS(NEED)
 	return NULL;
+}
+
+static void ignore_error(void *comm, int *code, ...) { (void)comm, (void)code; }
+
+/* MPI_ERRORS_RETURN will not do: libraries with the standard ABI disagree on which handle it is. */
+void host_return_errors(handle comm)
+{
+	handle handler = 0;
+	host.Comm_create_errhandler(ignore_error, &handler);
+	host.Comm_set_errhandler(comm, handler);
+	host.Errhandler_free(&handler);
 }

@@ -23,6 +23,7 @@ typedef struct {
 
 typedef int attribute_copy_fn(handle comm, int key, void *extra, void *in, void *out, int *copied);
 typedef int attribute_delete_fn(handle comm, int key, void *value, void *extra);
+typedef void error_fn(void *comm, int *code, ...);
 
 /* The functions that every ABI has, without their PMPI_. */
 #define HOST_FUNCTIONS(X) \
@@ -31,6 +32,7 @@ typedef int attribute_delete_fn(handle comm, int key, void *value, void *extra);
 	X(Allreduce, const void *, void *, int, handle, handle, handle) \
 	X(Cancel, handle *) \
 	X(Comm_call_errhandler, handle, int) \
+	X(Comm_create_errhandler, error_fn *, handle *) \
 	X(Comm_create_keyval, attribute_copy_fn *, attribute_delete_fn *, int *, void *) \
 	X(Comm_dup, handle, handle *) \
 	X(Comm_free, handle *) \
@@ -43,6 +45,7 @@ typedef int attribute_delete_fn(handle comm, int key, void *value, void *extra);
 	X(Comm_set_errhandler, handle, handle) \
 	X(Comm_size, handle, int *) \
 	X(Comm_test_inter, handle, int *) \
+	X(Errhandler_free, handle *) \
 	X(Get_elements_x, status *, handle, int64_t *) \
 	X(Group_free, handle *) \
 	X(Group_translate_ranks, handle, int, const int *, handle, int *) \
@@ -53,6 +56,7 @@ typedef int attribute_delete_fn(handle comm, int key, void *value, void *extra);
 	X(Isend, const void *, int, handle, int, int, handle, handle *) \
 	X(Op_commutative, handle, int *) \
 	X(Pack, const void *, int, handle, void *, int, int *, handle) \
+	X(Query_thread, int *) \
 	X(Reduce_local, const void *, void *, int, handle, handle) \
 	X(Request_free, handle *) \
 	X(Sendrecv, const void *, int, handle, int, int, void *, int, handle, int, int, handle, status *) \
@@ -82,7 +86,10 @@ extern struct host {
 	const void *in_place;
 	int err_other;
 	int combiner_named; /* dup and contiguous follow it */
-	handle world, self, comm_null, type_null, op_null, errors_return, byte, packed, integer, min;
+	handle world, self, comm_null, type_null, op_null, byte, packed, integer, min;
+
+	/* Optional. Reports whether the host has made a datatype for its own ends, and cannot say how. */
+	bool (*is_private)(handle type);
 
 #define DECLARE(name, ...) int (*name)(__VA_ARGS__);
 	HOST_FUNCTIONS(DECLARE)
@@ -100,6 +107,9 @@ void *host_symbol(const char *name);
 
 /* Returns 0 if the host lacks the constant. */
 handle host_constant(struct constant constant);
+
+/* Makes calls on the communicator return their errors. */
+void host_return_errors(handle comm);
 
 static inline handle handle_of(handle word) { return word & host.handle_mask; }
 

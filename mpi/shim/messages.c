@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "datatype.h"
+#include "progress.h"
 #include "session.h"
 
 struct message {
@@ -11,14 +12,10 @@ struct message {
 	struct bytes bytes;
 };
 
-/* A probe for a message that never comes turns the host's progress engine. */
 static void progress(void *context)
 {
 	(void)context;
-	enum { UNUSED_TAG = 32767 };
-	int found;
-	status ignored;
-	host.Iprobe(session.rank, UNUSED_TAG, session.comm, &found, &ignored);
+	progress_turn();
 }
 
 static void release(struct message *message)

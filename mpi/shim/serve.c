@@ -7,6 +7,7 @@
 
 #include "../api/guest.h"
 #include "devices.h"
+#include "progress.h"
 #include "reduction.h"
 #include "session.h"
 
@@ -120,6 +121,19 @@ static bool is_ruled_out(const struct call *call)
 	return false;
 }
 
+/* A host's collective reads its peers' messages, and so all that they sent earlier. Programs rely on finding that
+ * afterwards, above all after a barrier. A rank that only sends has read nothing, and does not pay. */
+static void catch_up(const struct call *call)
+{
+	enum kind kind = call->kind;
+	bool is_root = call->root == call->comm->rank;
+	bool from_root = kind == BCAST || kind == SCATTER || kind == SCATTERV, to_root = kind == REDUCE || kind == GATHER || kind == GATHERV;
+	if (kind == BARRIER)
+		progress_drain();
+	else if (is_root ? !from_root : !to_root)
+		progress_turn();
+}
+
 enum { OVERLAPPING = -1, RULED_OUT = -2, FAILED = -3 };
 
 /* Returns 0, or one of the above. */
@@ -128,8 +142,10 @@ static int run(struct call *call)
 	if (is_ruled_out(call))
 		return RULED_OUT;
 	int code = submit(call);
-	if (code == TUTTI_OK)
+	if (code == TUTTI_OK) {
+		catch_up(call);
 		return 0;
+	}
 	if (code == TUTTI_ERR_ARGUMENT && overlaps(call))
 		return OVERLAPPING;
 	return FAILED;

@@ -13,6 +13,7 @@
 #include "devices.h"
 #include "messages.h"
 #include "predefined.h"
+#include "progress.h"
 #include "serve.h"
 #include "session.h"
 
@@ -98,6 +99,7 @@ static int stop(handle self, int key, void *value, void *extra)
 	comm_close_all();
 	if (tutti_comm_free(world) == TUTTI_ERR_MISMATCH) /* in a communicator that has been freed since */
 		session_abort("%s", tutti_error());
+	progress_stop();
 	host.Group_free(&session.world_group);
 	host.Comm_free(&session.self);
 	host.Comm_free(&session.comm);
@@ -110,9 +112,12 @@ static tutti_comm *join(int size)
 		.struct_size = sizeof offer, .rank = session.rank, .size = size, .context = &session.comm, .allgather = comm_allgather,
 	};
 	messages_offer(&offer);
+	progress_start();
 	tutti_comm *world;
 	if (tutti_init(&offer, &world) != TUTTI_OK && session.rank == 0) /* it fails on all ranks or on none */
 		step_aside(tutti_error());
+	if (!world)
+		progress_stop();
 	return world;
 }
 
@@ -136,7 +141,7 @@ void session_start(void)
 	int first_unable = call_roll(!excuse, size);
 	if (first_unable == session.rank)
 		step_aside(excuse);
-	host.Comm_set_errhandler(session.comm, host.errors_return);
+	host_return_errors(session.comm);
 	tutti_comm *world = first_unable == size ? join(size) : NULL;
 	if (!world) {
 		host.Comm_free(&session.comm);
@@ -147,7 +152,7 @@ void session_start(void)
 	devices_watch();
 	host.Comm_group(host.world, &session.world_group);
 	host.Comm_dup(host.self, &session.self);
-	host.Comm_set_errhandler(session.self, host.errors_return);
+	host_return_errors(session.self);
 	host.Comm_create_keyval(never_copy, stop, &key, NULL);
 	host.Comm_set_attr(host.self, key, NULL);
 	session.world = world;

@@ -1,0 +1,16 @@
+/* The host's progress engine, which its own collectives would have turned. Messages, one-sided calls and non-blocking
+ * collectives all depend on it. */
+#ifndef TUTTI_PROGRESS_H
+#define TUTTI_PROGRESS_H
+
+/* The others are good between these two, which need the session's communicator. */
+void progress_start(void);
+void progress_stop(void);
+
+/* Turns it once, and neither blocks nor yields. Any thread that may call the host may call this. */
+void progress_turn(void);
+
+/* Turns it until it seems to have nothing left to do. */
+void progress_drain(void);
+
+#endif
