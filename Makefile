@@ -44,7 +44,7 @@ lint: tools
 	go vet -C $(GENERATOR) ./...
 	golangci-lint run --allow-serial-runners
 	cd $(GENERATOR) && golangci-lint run --allow-serial-runners
-	shellcheck .ci/* packaging/stage packaging/pack
+	shellcheck .ci/* mpi/runtime/detach packaging/stage packaging/pack
 
 # What is generated must be what is committed.
 fresh:

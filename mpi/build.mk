@@ -21,13 +21,20 @@ library = mkdir -p $(@D) && $(CC) $(STRICT) $(CFLAGS) -shared -fPIC -flto -fno-s
 	-DENGINE_PATH='"$(2)/tutti/libtutti-engine.so"' -o $@ $(filter %.c,$^) $(LDFLAGS) \
 	-Wl,-z,nodelete,--version-script=mpi/$(1)/exports.map -ldl $(3)
 
-# No signals for preemption, since Go has no handlers here; stacks that stay large, since the program's handlers
-# may run on them; and no watch on the number of CPUs. Go decides by itself whether anything is out of date.
-.PHONY: $(ENGINE)
-$(ENGINE):
-	go build -buildmode=c-shared -o $@ \
-		-ldflags=-X=runtime.godebugDefault=asyncpreemptoff=1,gcshrinkstackoff=1,updatemaxprocs=0 ./mpi/engine
-	@rm -f $(@:.so=.h)
+# Go would make its archive anew each time, so the identities of its packages say whether anything is out of date.
+.PHONY: always
+build/engine/packages: always
+	@mkdir -p $(@D) && now=$$(go list -buildmode=c-archive -deps -export -f '{{.BuildID}}' ./mpi/engine) && \
+		if [ "$$now" != "$$(cat $@ 2>/dev/null)" ]; then echo "$$now" >$@; fi
+
+build/engine/engine.a: build/engine/packages
+	go build -buildmode=c-archive -o $@ ./mpi/engine
+
+$(ENGINE): build/engine/engine.a $(wildcard mpi/runtime/*) mpi/engine/engine.h mpi/build.mk
+	mpi/runtime/detach $< build/engine/objects
+	mkdir -p $(@D) && $(CC) $(STRICT) $(CFLAGS) -shared -fPIC -ftls-model=initial-exec -pthread -o $@ \
+		$(filter %.c,$^) build/engine/objects/*.o $(LDFLAGS) \
+		-Wl,-Bsymbolic,-z,now,-z,nodelete,-z,defs,--version-script=mpi/runtime/exports.map -ldl -lresolv
 
 build/lib/libtutti.so.0: $(API) $(HEADERS)
 	$(call library,api,.,-Xlinker -soname=$(@F))

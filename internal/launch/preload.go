@@ -12,7 +12,8 @@ import (
 const preloadName = "libtutti-mpi.so"
 
 // Preloaded replaces this process by a command, with Tutti's MPI library ahead of whatever else environ preloads.
-// It returns only if that fails, with the status to exit with.
+// It returns only if that fails, with the status to exit with. A command that is built with cgo has by then tried the
+// same steps in C.
 func Preloaded(command, environ []string) (status int, err error) {
 	library, err := FindPreload()
 	if err != nil {

@@ -57,6 +57,16 @@ func (b Backing) open(size uint64) (fd int, err error) {
 	return fd, err
 }
 
+// withinFileLimit refuses a size for which Linux would send SIGXFSZ, whose default is to end the process.
+func withinFileLimit(size uint64) error {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_FSIZE, &limit) != nil || size <= limit.Cur {
+		return nil
+	}
+	return fault.New(fault.ErrNoMemory, "shared memory of %s counts as a file, and files are limited to %s; raise ulimit -f, or lower TUTTI_SHM_PER_RANK",
+		config.FormatSize(int(size)), config.FormatSize(int(limit.Cur)))
+}
+
 func openNameless(dir string) (int, error) {
 	if fd, err := unix.Open(dir, unix.O_TMPFILE|unix.O_EXCL|unix.O_RDWR|unix.O_CLOEXEC, 0o600); err == nil {
 		return fd, nil
@@ -75,6 +85,9 @@ func openNameless(dir string) (int, error) {
 
 // reserve gives n bytes of the file their pages, so that touching them cannot raise SIGBUS.
 func (b Backing) reserve(fd int, at, n uint64) error {
+	if err := withinFileLimit(at + n); err != nil {
+		return err
+	}
 	// A signal undoes the whole of an fallocate, so a large one might never finish.
 	const stride = 4 << 20
 	for done := uint64(0); done < n; {

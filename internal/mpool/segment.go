@@ -66,6 +66,9 @@ func Create(cfg Config) (*Segment, error) {
 		size = pools[i].end
 	}
 
+	if err := withinFileLimit(size); err != nil && cfg.Backings[0] != Heap {
+		return nil, err
+	}
 	var failures []error
 	for _, backing := range cfg.Backings {
 		s, err := create(backing, size, &pools)

@@ -25,8 +25,6 @@ static int keep(int code, struct tutti_comm *made, tutti_comm **comm)
 static const char *fault_of(const tutti_host *host)
 {
 	int messages = !!host->send + !!host->receive + !!host->test + !!host->cancel;
-	if (host->struct_size < sizeof *host)
-		return "set struct_size to sizeof(tutti_host)";
 	if (host->rank < 0 || host->rank >= host->size)
 		return "its rank must be from 0 to size - 1";
 	if (!host->allgather)
@@ -36,15 +34,26 @@ static const char *fault_of(const tutti_host *host)
 	return NULL;
 }
 
+/* Copies the fields that both the host and this library know, and leaves the others zero. Returns null, or a fault. */
+static const char *complete(tutti_host *whole, const tutti_host *host)
+{
+	if (host->struct_size < offsetof(tutti_host, progress) || host->struct_size % sizeof(void *))
+		return "set struct_size to sizeof(tutti_host)";
+	memcpy(whole, host, host->struct_size < sizeof *whole ? host->struct_size : sizeof *whole);
+	return fault_of(whole);
+}
+
 int tutti_init(const tutti_host *host, tutti_comm **world)
 {
 	if (!world)
 		return fail(TUTTI_ERR_ARGUMENT, "tutti: init: world is null; pass the address of a pointer");
 	*world = NULL;
-	if (host && fault_of(host))
-		return fail(TUTTI_ERR_ARGUMENT, "tutti: init: the host is not usable: %s", fault_of(host));
+	tutti_host whole = {0};
+	const char *fault = host ? complete(&whole, host) : NULL;
+	if (fault)
+		return fail(TUTTI_ERR_ARGUMENT, "tutti: init: the host is not usable: %s", fault);
 	struct tutti_comm made = {0};
-	return keep(engine_call_on_sockets(ENTRY_START, &(struct start){environ, host, &made}), &made, world);
+	return keep(engine_call_on_sockets(ENTRY_START, &(struct start){environ, host ? &whole : NULL, &made}), &made, world);
 }
 
 int tutti_comm_create(tutti_comm *peer, const int *ranks, int size, tutti_allgather_fn *allgather, void *context,

@@ -1,28 +1,30 @@
-/* The Go runtime is a guest in the program, and by default a rude one. This file loads it and enters it so that the
- * program's signal handlers and masks, its open-file limit and its floating-point mode stay as they were. */
+/* Loads the engine and enters it so that the program's signal masks and its floating-point mode stay as they were.
+ * ../runtime holds the Go runtime itself to a guest's manners. */
 #include "guest.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 static const char *const entry_names[ENTRIES] = {
-	[ENTRY_THREAD] = "tuttiThread", [ENTRY_SETTINGS] = "tuttiSettings", [ENTRY_START] = "tuttiStart",
+	[ENTRY_ADMIT] = "tuttiAdmit",   [ENTRY_SETTINGS] = "tuttiSettings", [ENTRY_START] = "tuttiStart",
 	[ENTRY_CREATE] = "tuttiCreate", [ENTRY_RUN] = "tuttiRun",           [ENTRY_COUNT] = "tuttiCount",
 	[ENTRY_FREE] = "tuttiFree",     [ENTRY_REQUEST] = "tuttiRequest",   [ENTRY_MUSTER] = "tuttiMuster",
+	[ENTRY_BOOT] = "tuttiBoot",
 };
+
+size_t engine_thread_stack = 8 << 20;
 
 static engine_entry *entries[ENTRIES];
 static char unusable[ERROR_SIZE]; /* why, if the engine cannot be entered */
+static int unusable_code = TUTTI_ERR_OTHER;
 static atomic_int threads;        /* that have entered, and still exist */
 static pthread_key_t thread_key;
 
@@ -57,14 +59,9 @@ bool has_usual_mode(void) { return (get_mode() & ~STICKY_FLAGS) == USUAL_MODE; }
 
 bool is_admitted(void) { return thread.known; }
 
-/* Go unblocks some signals on a thread that it sees for the first time, and gives it a stack for them. */
 static void introduce_thread(void)
 {
-	stack_t stack;
-	sigaltstack(NULL, &stack);
-	int count = ++threads;
-	entries[ENTRY_THREAD](&count, thread.error);
-	sigaltstack(&stack, NULL);
+	entries[ENTRY_ADMIT](&(int){++threads}, thread.error);
 	pthread_setspecific(thread_key, &thread);
 	thread.known = true;
 }
@@ -96,45 +93,23 @@ static bool open_engine(void)
 	void *engine = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	for (int i = 0; i < ENTRIES; i++) {
 		if (!engine || !(entries[i] = (engine_entry *)dlsym(engine, entry_names[i]))) {
-			snprintf(unusable, sizeof unusable, "tutti: cannot load the engine (%s); keep Tutti's lib directory whole", dlerror());
+			snprintf(unusable, sizeof unusable, "tutti: cannot load the engine (%s); keep Tutti's lib directory whole, "
+			         "or raise ulimit -v or -n", dlerror());
 			return false;
 		}
 	}
 	return true;
 }
 
-/* The runtime's first threads inherit SCHED_BATCH, under which waking does not take the CPU from the program. After a call,
- * Go's monitor would otherwise do so fifty times in a few milliseconds, which can double the next calls' time. */
-static bool change_policy(int from, int to)
-{
-	return sched_getscheduler(0) == from && sched_setscheduler(0, to, &(struct sched_param){0}) == 0;
-}
-
-/* Go gets no signal handlers at all. So a fault in the engine reaches the program's handler, as one in its MPI would. */
 static void load(void)
 {
-	static struct sigaction before[NSIG];
-	for (int number = 1; number < NSIG; number++)
-		sigaction(number, NULL, &before[number]);
-	struct rlimit files;
-	getrlimit(RLIMIT_NOFILE, &files);
-	bool batch = change_policy(SCHED_OTHER, SCHED_BATCH);
-
-	if (open_engine()) {
-		pthread_key_create(&thread_key, forget_thread);
-		pthread_atfork(NULL, NULL, in_child);
-		introduce_thread(); /* returns once the runtime has started */
+	int code = open_engine() ? entries[ENTRY_BOOT](&engine_thread_stack, unusable) : TUTTI_ERR_OTHER;
+	if (code != TUTTI_OK) {
+		unusable_code = code;
+		return;
 	}
-
-	if (batch)
-		change_policy(SCHED_BATCH, SCHED_OTHER);
-	setrlimit(RLIMIT_NOFILE, &files);
-	for (int number = 1; number < NSIG; number++) {
-		struct sigaction now;
-		if (sigaction(number, NULL, &now) == 0 &&
-		    (now.sa_handler != before[number].sa_handler || now.sa_flags != before[number].sa_flags))
-			sigaction(number, &before[number], NULL);
-	}
+	pthread_key_create(&thread_key, forget_thread);
+	pthread_atfork(NULL, NULL, in_child);
 }
 
 /* Signals are blocked meanwhile. The runtime's own threads inherit that, and so leave them to the program's. */
@@ -157,7 +132,7 @@ int engine_call(enum entry entry, void *arguments)
 	bool unusual = (mode & ~STICKY_FLAGS) != USUAL_MODE;
 	if (unusual)
 		set_mode(USUAL_MODE);
-	int code = thread.known || admit_thread() ? entries[entry](arguments, thread.error) : fail(TUTTI_ERR_OTHER, "%s", unusable);
+	int code = thread.known || admit_thread() ? entries[entry](arguments, thread.error) : fail(unusable_code, "%s", unusable);
 	if (unusual)
 		set_mode(mode);
 	return code;

@@ -5,9 +5,13 @@
 #include "../engine/engine.h"
 
 enum entry {
-	ENTRY_THREAD, ENTRY_SETTINGS, ENTRY_START, ENTRY_MUSTER, ENTRY_CREATE, ENTRY_RUN, ENTRY_COUNT, ENTRY_FREE, ENTRY_REQUEST,
+	ENTRY_BOOT, ENTRY_ADMIT,
+	ENTRY_SETTINGS, ENTRY_START, ENTRY_MUSTER, ENTRY_CREATE, ENTRY_RUN, ENTRY_COUNT, ENTRY_FREE, ENTRY_REQUEST,
 	ENTRIES
 };
+
+/* The stack of each of the engine's threads, on which a request's work runs. It counts when the engine is loaded. */
+extern size_t engine_thread_stack;
 
 /* Calls an entry point, after loading the engine if need be. */
 int engine_call(enum entry entry, void *arguments);

@@ -53,6 +53,12 @@ struct tutti_comm {
 	tutti_block *blocks; /* two lists with an entry for each rank, for the current call */
 };
 
+/* For tuttiThread. Zero changes nothing. */
+struct newcomer {
+	int processors; /* GOMAXPROCS */
+	size_t stack;
+};
+
 /* For tuttiSettings, which reads them. */
 struct settings {
 	char **environment;

@@ -38,7 +38,7 @@ typedef int tutti_allgather_fn(void *context, void *dst, const void *src, size_t
 
 /* What a host supplies. Tutti calls these functions only on threads that are inside a call to it. */
 typedef struct tutti_host {
-	size_t struct_size; /* sizeof(tutti_host); later versions may add fields, and will read no further */
+	size_t struct_size; /* sizeof(tutti_host); fields beyond it count as zero, and unknown ones are ignored */
 	int rank, size;
 	void *context; /* the first argument of each function */
 

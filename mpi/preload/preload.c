@@ -11,14 +11,19 @@
 #include "../shim/session.h"
 #include "../shim/start.h"
 #include "lookup.h"
+#include "narrow.h"
 
 /* Tells the Open MPI component to stand back. */
 const bool tutti_mpi_is_preloaded = true;
+
+/* AddressSanitizer refuses to start behind another library, which might replace its functions. This one replaces none. */
+const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }
 
 /* What follows one of Tutti's functions. */
 struct next {
 	const char *pmpi_name;
 	void *_Atomic pmpi, *_Atomic profiler; /* another library's MPI_ function, or else Tutti's own PMPI_ */
+	_Atomic bool missing;                   /* from the host */
 };
 
 static const void *object_of(const void *symbol)
@@ -29,12 +34,21 @@ static const void *object_of(const void *symbol)
 
 RARE static void *find_pmpi(struct next *next)
 {
-	void *pmpi = host_symbol(next->pmpi_name);
+	void *pmpi = host_function(next->pmpi_name);
 	if (!pmpi) {
 		fprintf(stderr, "tutti: the program calls %s, which no MPI library in it has\n", next->pmpi_name + 1);
 		exit(127);
 	}
 	return next->pmpi = pmpi;
+}
+
+static bool is_missing(struct next *large)
+{
+	if (!large->pmpi && !large->missing && !(large->pmpi = host_function(large->pmpi_name))) {
+		narrow_prepare();
+		large->missing = true;
+	}
+	return large->missing;
 }
 
 RARE static void *find_profiler(struct next *next, void *own)
@@ -105,18 +119,29 @@ static bool served(handle word, const struct request *request, int *code)
 	return true;
 }
 
-#define DEFINE(Name, which, is_large, parameters, arguments, ...) \
+#define REQUEST(Name, is_large, ...) &(struct request){.collective = IS_##Name, .large = is_large, __VA_ARGS__}
+
+#define DEFINE_SMALL(Name, name, kind, parameters, arguments, ...) \
 	INTERPOSE(Name, parameters) \
 	{ \
 		int code; \
-		if (session.world && served(comm, &(struct request){.collective = which, .large = is_large, __VA_ARGS__}, &code)) \
+		if (session.world && served(comm, REQUEST(Name, false, __VA_ARGS__), &code)) \
 			return code; \
 		return HOST(Name) arguments; \
 	} \
 	FORWARD(Name, parameters, arguments)
 
-#define DEFINE_SMALL(Name, name, kind, ...) DEFINE(Name, IS_##Name, false, __VA_ARGS__)
-#define DEFINE_LARGE(Name, name, kind, ...) DEFINE(Name##_c, IS_##Name, true, __VA_ARGS__)
+#define DEFINE_LARGE(Name, name, kind, parameters, arguments, ...) \
+	INTERPOSE(Name##_c, parameters) \
+	{ \
+		int code; \
+		if (session.world && served(comm, REQUEST(Name, true, __VA_ARGS__), &code)) \
+			return code; \
+		if (is_missing(&next_##Name##_c)) \
+			return narrow_call(HOST(Name), REQUEST(Name, true, __VA_ARGS__), handle_of(comm)); \
+		return HOST(Name##_c) arguments; \
+	} \
+	FORWARD(Name##_c, parameters, arguments)
 
 COLLECTIVES(DEFINE_SMALL, int, int, handle, handle, handle)
 COLLECTIVES_WITH_COUNTS(DEFINE_LARGE, int64_t, int64_t, handle, handle, handle)

@@ -7,6 +7,7 @@
 
 #include "../api/guest.h"
 #include "devices.h"
+#include "idle.h"
 #include "progress.h"
 #include "reduction.h"
 #include "session.h"
@@ -195,7 +196,11 @@ RARE static void count_passed(enum collective collective, handle type, int64_t c
 {
 	struct datatype spare;
 	const struct datatype *known = count > 0 && why != intercommunicator ? datatype_describe(type, &spare) : NULL;
-	engine_call(ENTRY_COUNT, &(struct passed){session.world, collective_names[collective], why, known ? known->size * count : 0});
+	struct passed call = {session.world, collective_names[collective], why, known ? known->size * count : 0};
+	if (session.idle)
+		idle_count(&call);
+	else
+		engine_call(ENTRY_COUNT, &call);
 }
 
 static bool pass(const struct request *request, const char *why)

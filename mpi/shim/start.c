@@ -11,6 +11,7 @@
 
 #include "../api/guest.h"
 #include "devices.h"
+#include "idle.h"
 #include "messages.h"
 #include "predefined.h"
 #include "progress.h"
@@ -20,7 +21,11 @@
 static void step_aside(const char *why)
 {
 	const char prefix[] = "tutti: ";
-	fprintf(stderr, "%s%s; the MPI library runs all calls itself\n", strncmp(why, prefix, strlen(prefix)) ? prefix : "", why);
+	char line[ERROR_SIZE];
+	snprintf(line, sizeof line, "%s", why);
+	for (char *end; (end = strchr(line, '\n'));)
+		*end = ' ';
+	fprintf(stderr, "%s%s; the MPI library runs all calls itself\n", strncmp(why, prefix, strlen(prefix)) ? prefix : "", line);
 }
 
 /* Without a usable MPI, only the launcher can say which rank this is. */
@@ -55,8 +60,11 @@ static int has_go_note(struct dl_phdr_info *object, size_t size, void *unused)
 static const char *prepare(void)
 {
 	session.settings = (struct settings){.environment = environ, .collectives = collective_names, .start_timeout = 60};
+	if ((session.idle = idle_is_chosen(&session.settings)))
+		return NULL;
 	if (dl_iterate_phdr(has_go_note, NULL))
 		return "this is a Go program, and a process has room for one Go runtime";
+	engine_thread_stack = 256 << 10; /* none of the program's code runs there */
 	return engine_call(ENTRY_SETTINGS, &session.settings) == TUTTI_OK ? NULL : tutti_error();
 }
 
@@ -76,18 +84,41 @@ static void await(handle *request, double deadline)
 			              "or none (TUTTI_START_TIMEOUT sets the wait)", session.rank, session.settings.start_timeout);
 }
 
-/* Returns the first rank that cannot serve, or size. Ranks without Tutti are by now in the program's own calls.
- * Those cannot match a non-blocking call, let alone a second one on the communicator that the first has made. */
-static int call_roll(bool able, int size)
+/* The first rank of each sort, or the job's size. */
+struct roll {
+	int unable, idle, busy;
+};
+
+/* Ranks without Tutti are by now in the program's own calls. Those cannot match a non-blocking call, let alone a
+ * second one on the communicator that the first has made. */
+static struct roll call_roll(bool able, int size)
 {
 	double deadline = now() + session.settings.start_timeout;
-	int own = able ? size : session.rank, first = 0;
+	int me = session.rank;
+	struct roll own = {able ? size : me, session.idle ? me : size, session.idle ? size : me}, first = {0};
 	handle request = 0;
 	host.Comm_idup(host.world, &session.comm, &request);
 	await(&request, deadline);
-	host.Iallreduce(&own, &first, 1, host.integer, host.min, session.comm, &request);
+	host.Iallreduce(&own, &first, sizeof own / sizeof(int), host.integer, host.min, session.comm, &request);
 	await(&request, deadline);
 	return first;
+}
+
+/* Reports whether all ranks are able, and alike. If not, one of them has said so. */
+static bool is_unanimous(struct roll first, int size, const char *excuse)
+{
+	if (first.unable == session.rank)
+		step_aside(excuse);
+	if (first.unable < size || first.idle == size || first.busy == size)
+		return first.unable == size;
+	if (first.busy == session.rank) {
+		char why[ERROR_SIZE];
+		const char *own = idle_serve_setting();
+		snprintf(why, sizeof why, "TUTTI_SERVE is \"%s\" on rank 0 but \"%s\" on rank %d; it must be the same on all",
+		         first.idle ? own : "none", first.idle ? "none" : own, first.idle + first.busy);
+		step_aside(why);
+	}
+	return false;
 }
 
 /* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, the oldest last. */
@@ -97,7 +128,9 @@ static int stop(handle self, int key, void *value, void *extra)
 	tutti_comm *world = session.world;
 	session.world = NULL;
 	comm_close_all();
-	if (tutti_comm_free(world) == TUTTI_ERR_MISMATCH) /* in a communicator that has been freed since */
+	if (session.idle)
+		idle_report();
+	else if (tutti_comm_free(world) == TUTTI_ERR_MISMATCH) /* in a communicator that has been freed since */
 		session_abort("%s", tutti_error());
 	progress_stop();
 	host.Group_free(&session.world_group);
@@ -108,6 +141,9 @@ static int stop(handle self, int key, void *value, void *extra)
 
 static tutti_comm *join(int size)
 {
+	static tutti_comm no_engine;
+	if (session.idle)
+		return session.settings.stats && session.rank == 0 ? &no_engine : NULL;
 	tutti_host offer = {
 		.struct_size = sizeof offer, .rank = session.rank, .size = size, .context = &session.comm, .allgather = comm_allgather,
 	};
@@ -138,11 +174,9 @@ void session_start(void)
 	host.Comm_rank(host.world, &session.rank);
 	host.Comm_size(host.world, &size);
 	excuse = prepare();
-	int first_unable = call_roll(!excuse, size);
-	if (first_unable == session.rank)
-		step_aside(excuse);
+	bool agreed = is_unanimous(call_roll(!excuse, size), size, excuse);
 	host_return_errors(session.comm);
-	tutti_comm *world = first_unable == size ? join(size) : NULL;
+	tutti_comm *world = agreed ? join(size) : NULL;
 	if (!world) {
 		host.Comm_free(&session.comm);
 		return;
