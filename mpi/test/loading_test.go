@@ -102,3 +102,12 @@ func TestCAPI(t *testing.T) {
 	program := compile(t, "api", slices.Concat(cc, []string{"api.c", "-Wl,-rpath," + filepath.Join(build, "lib")}, strings.Fields(string(flags)))...)
 	execute(t, false, nil, command, "run", "-n", "2", program).says(t, "done")
 }
+
+func TestLargeCountFormsWorkUnderEveryHost(t *testing.T) {
+	t.Parallel()
+	under(t, []host{ompi4, ompi5, mpich4}, func(t *testing.T, h host) {
+		h.run(t, job{ranks: 3, env: []string{"TUTTI_SERVE=none"}}, h.program(t, "large"), "all_forms").says(t, "alltoallw served=0 passed=6")
+	})
+	ompi4.run(t, job{ranks: 3}, ompi4.program(t, "large"), "all_forms").says(t, "alltoallw served=2 passed=4")
+	ompi4.run(t, job{env: []string{"TUTTI_SERVE=none"}}, ompi4.program(t, "large"), "too_many")
+}

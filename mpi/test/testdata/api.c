@@ -2,6 +2,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <tutti.h>
 #include <unistd.h>
 
@@ -127,6 +128,7 @@ static void mistakes(tutti_comm *world)
 	FAILS(tutti_reduce_scatterv(world, data, data, NULL, &sum), TUTTI_ERR_ARGUMENT, "null");
 	FAILS(tutti_allgatherv(world, (tutti_block[]){{data, 4}, {data + 1, 4}}, data + 2, 8), TUTTI_ERR_ARGUMENT, "to itself");
 	FAILS(tutti_comm_create(world, (int[]){1, 1}, 2, gather_on_world, world, &none), TUTTI_ERR_ARGUMENT, "must differ");
+	FAILS(tutti_init(&(tutti_host){.size = 1, .allgather = gather_on_world}, &none), TUTTI_ERR_ARGUMENT, "set struct_size");
 	FAILS(tutti_init(&(tutti_host){.struct_size = sizeof(tutti_host), .size = 1}, &none), TUTTI_ERR_ARGUMENT, "needs an allgather");
 }
 
@@ -137,6 +139,22 @@ static tutti_comm *nested(tutti_comm *world)
 	OK(tutti_init(&(tutti_host){.struct_size = sizeof(tutti_host), .rank = tutti_comm_rank(world), .size = 2, .context = world,
 	                            .allgather = gather_on_world}, &inner));
 	return inner;
+}
+
+/* A host may have been built with an older tutti.h or a newer one. Its struct ends where a page does. */
+static void other_versions(tutti_comm *world)
+{
+	size_t page = getpagesize(), sizes[] = {offsetof(tutti_host, progress), offsetof(tutti_host, send), sizeof(tutti_host) + 64};
+	char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	CHECK(mprotect(pages + page, page, PROT_NONE) == 0);
+	for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+		tutti_host host = {.struct_size = sizes[i], .rank = tutti_comm_rank(world), .size = 2, .context = world, .allgather = gather_on_world};
+		memset(pages, 0xff, page);
+		tutti_comm *inner;
+		OK(tutti_init(memcpy(pages + page - sizes[i], &host, sizes[i] < sizeof host ? sizes[i] : sizeof host), &inner));
+		moves(inner, host.rank);
+		OK(tutti_comm_free(inner));
+	}
 }
 
 /* Rank 1 dies, and leaves a child that has all its descriptors. */
@@ -160,6 +178,7 @@ int main(void)
 	int me = tutti_comm_rank(world);
 	CHECK(tutti_comm_size(world) == 2);
 	mistakes(world);
+	other_versions(world);
 	OK(tutti_comm_create(world, (int[]){0, 1}, 2, gather_on_world, world, &copy));
 	tutti_comm *comms[] = {copy, nested(world)};
 	for (int i = 0; i < 2; i++) {
