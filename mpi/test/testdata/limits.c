@@ -60,11 +60,11 @@ static void greedy(void)
 	int taken[1000], files = 0;
 	while (kind == 'n' && files < LENGTH(taken) && (taken[files] = dup(2)) >= 0)
 		files++;
-	while (kind == 'u' && pthread_create(&(pthread_t){0}, NULL, rest, NULL) == 0)
-		;
+	for (int threads = 0; kind == 'u' && pthread_create(&(pthread_t){0}, NULL, rest, NULL) == 0; threads++)
+		CHECK(threads < 100, "the limit on threads does not hold");
 	void *kept = mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	while (strchr("vd", kind) && mmap(NULL, 1 << 16, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED)
-		;
+	for (int maps = 0; strchr("vd", kind) && mmap(NULL, 1 << 16, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED; maps++)
+		CHECK(maps < 1 << 14, "the limit on memory does not hold");
 	munmap(kept, 1 << 20); /* for the host */
 	churn();
 	long_sums(2);
