@@ -24,7 +24,7 @@ library = mkdir -p $(@D) && $(CC) $(STRICT) $(CFLAGS) -shared -fPIC -flto -fno-s
 # Go would make its archive anew each time, so the identities of its packages say whether anything is out of date.
 .PHONY: always
 build/engine/packages: always
-	@mkdir -p $(@D) && now=$$(go list -buildmode=c-archive -deps -export -f '{{.BuildID}}' ./mpi/engine) && \
+	@mkdir -p $(@D) && now=$$(go list -C $(@D) -buildmode=c-archive -deps -export -f '{{.BuildID}}' ../../mpi/engine) && \
 		if [ "$$now" != "$$(cat $@ 2>/dev/null)" ]; then echo "$$now" >$@; fi
 
 build/engine/engine.a: build/engine/packages
