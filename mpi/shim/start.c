@@ -128,11 +128,13 @@ static int stop(handle self, int key, void *value, void *extra)
 	tutti_comm *world = session.world;
 	session.world = NULL;
 	comm_close_all();
-	if (session.idle)
+	if (session.idle) {
 		idle_report();
-	else if (tutti_comm_free(world) == TUTTI_ERR_MISMATCH) /* in a communicator that has been freed since */
-		session_abort("%s", tutti_error());
-	progress_stop();
+	} else {
+		if (tutti_comm_free(world) == TUTTI_ERR_MISMATCH) /* in a communicator that has been freed since */
+			session_abort("%s", tutti_error());
+		progress_stop();
+	}
 	host.Group_free(&session.world_group);
 	host.Comm_free(&session.self);
 	host.Comm_free(&session.comm);

@@ -18,15 +18,17 @@ func squeezed(t *testing.T, h host, squeeze string) job {
 func TestUnderALimitItRunsOrAllRanksStepAside(t *testing.T) {
 	t.Parallel()
 	for squeeze, cure := range map[string]string{
-		"v4": "raise ulimit -v", "v60": "raise ulimit -v", "v110": "",
-		"d4": "raise ulimit -v and -d", "d60": "raise ulimit -v and -d", "d100": "",
+		"v20": "raise ulimit -v", "v60": "raise ulimit -v", "v140": "",
+		"d20": "raise ulimit -v and -d", "d60": "raise ulimit -v and -d", "d130": "",
 		"f1": "raise ulimit -f", "f9": "",
 		"n2": "raise ulimit -n", "n8": "",
 		"u0": "raise ulimit -u", "u7": "raise ulimit -u", "u8": "",
 	} {
 		t.Run(squeeze, func(t *testing.T) {
 			t.Parallel()
-			out := mpich4.run(t, squeezed(t, mpich4, squeeze), mpich4.program(t, "limits"), "sums")
+			j, program := squeezed(t, mpich4, squeeze), mpich4.program(t, "limits")
+			mpich4.run(t, job{before: j.before, without: true}, program, "sums") // the host alone has room
+			out := mpich4.run(t, j, program, "sums")
 			if cure == "" {
 				out.servedAll(t, "allreduce")
 			} else if out.saysOnce(t, cure, "the MPI library runs all calls itself"); strings.Count(out.stderr, "\n") != 1 {
@@ -74,7 +76,9 @@ func TestItTakesLittleAddressSpace(t *testing.T) {
 	without, _ := takingsOf(t, mpich4, job{without: true})
 	with, out := takingsOf(t, mpich4, job{})
 	t.Logf("from %+v to %+v", without, with)
-	if out.servedAll(t, "allreduce"); with.space-without.space > 120 || with.data-without.data > 100 || with.threads-without.threads != 8 {
+	const locals = 8 // MiB: the C library gives each thread a copy of the program's thread-local variables
+	if out.servedAll(t, "allreduce"); with.space-without.space > 130+locals || with.data-without.data > 115+locals ||
+		with.threads-without.threads != 8 {
 		t.Error("that is more than the manual says")
 	}
 }

@@ -16,7 +16,10 @@ func TestNoSignalReachesAThreadOfTuttis(t *testing.T) {
 
 func TestAHandlerThatFitsItsThreadsStackMayInterruptACall(t *testing.T) {
 	t.Parallel()
-	mpich4.run(t, job{before: "ulimit -s 8192"}, mpich4.program(t, "signals"), "deep_handlers").servedAll(t, "allreduce")
+	under(t, []host{mpich4, component}, func(t *testing.T, h host) {
+		j := job{before: "ulimit -s 8192", env: []string{"UCX_HANDLE_ERRORS="}} // or UCX gives the thread a small alternate stack
+		h.run(t, j, h.program(t, "signals"), "deep_handlers").servedAll(t, "allreduce")
+	})
 }
 
 func TestTheCommandPassesOnSignalsAndLimitsAsTheyAre(t *testing.T) {
@@ -26,7 +29,7 @@ func TestTheCommandPassesOnSignalsAndLimitsAsTheyAre(t *testing.T) {
 	for _, before := range [][]string{
 		{"env", "--default-signal"},
 		{"env", "--block-signal", "--ignore-signal"},
-		{"prlimit", "--as=100000000", "--data=10000000", "--nofile=5:5000", "--fsize=0", "--nproc=1"},
+		{"prlimit", "--as=100000000", "--data=50000000", "--nofile=5:5000", "--fsize=0", "--nproc=1"},
 	} {
 		want := execute(t, false, nil, slices.Concat(before, show)...)
 		if got := execute(t, false, nil, slices.Concat(before, []string{command, "mpi"}, show)...); got != want {

@@ -88,6 +88,8 @@ static void *be_interrupted(void *unused)
 	stack_high = stack_low + size;
 	frame_size = size / 10 * 9;
 	interrupted_go = 0;
+	stack_t alternate;
+	CHECK(sigaltstack(NULL, &alternate) == 0 && alternate.ss_flags == SS_DISABLE);
 	sigaction(SIGPROF, &(struct sigaction){.sa_handler = deep, .sa_flags = SA_RESTART | SA_ONSTACK}, NULL);
 	timer_t timer;
 	CHECK(timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF,
