@@ -31,6 +31,7 @@ var (
 	MPICH4      = MPI{Name: "mpich4", debian: "mpich", flags: hydraFlags}
 	MPICH5      = MPI{Name: "mpich5", conda: "mpich5", flags: hydraFlags}
 	StandardABI = MPI{Name: "abi", conda: "mpich5", flags: hydraFlags}
+	MVAPICH4    = MPI{Name: "mvapich4", conda: "mvapich", flags: hydraFlags}
 	IntelMPI    = MPI{Name: "impi", conda: "impi", flags: "-bootstrap fork -localhost 127.0.0.1 -genv I_MPI_FABRICS shm " +
 		"-genv I_MPI_WAIT_MODE 1 -genv I_MPI_THREAD_YIELD 1 -genv I_MPI_SPIN_COUNT 1"}
 )

@@ -120,7 +120,7 @@ var Table = []Setting{
 	},
 	{
 		Name: "TUTTI_SERVE_WITH_GPU", Default: "0", Agreed: true,
-		Help:  "With 1, Tutti serves ranks that have a GPU runtime loaded. No collective may then get device memory.",
+		Help:  "With 1, Tutti never checks whether a buffer is on a GPU. No collective may then get device memory.",
 		parse: into(func(s *Settings) *bool { return &s.ServeWithGPU }, boolean),
 	},
 	{

@@ -1,12 +1,9 @@
 #include "comm.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "../api/guest.h"
-#include "devices.h"
 #include "session.h"
 
 const char intercommunicator[] = "intercommunicator";
@@ -61,25 +58,13 @@ static void muster(const struct comm *comm, const int *ranks)
 		session_abort("%s", tutti_error());
 }
 
-static bool any_has_devices(const struct comm *comm)
-{
-	static atomic_flag said;
-	int own = devices_possible() ? comm->rank : comm->size, first = comm->size;
-	host.Allreduce(&own, &first, 1, host.integer, host.min, comm->handle);
-	if (first == comm->rank && !atomic_flag_test_and_set(&said))
-		fprintf(stderr, "tutti: rank %d has a GPU runtime loaded, so its communicators are left to the MPI library; "
-		        "if no collective gets device memory, set TUTTI_SERVE_WITH_GPU=1\n", tutti_comm_rank(session.world));
-	return first < comm->size;
-}
-
 /* Returns a refusal, or null. */
 static const char *create(struct comm *comm, int *ranks)
 {
 	if (!translate(comm, ranks))
 		return "other_world";
 	muster(comm, ranks);
-	if (!session.settings.serve_devices && any_has_devices(comm))
-		return "gpu";
+	handover_open(&comm->handover, comm->handle);
 	tutti_comm *made;
 	int code = tutti_comm_create(session.world, ranks, comm->size, comm_allgather, &comm->handle, &made);
 	if (code == TUTTI_ERR_NO_MEMORY)

@@ -3,6 +3,7 @@
 #define TUTTI_COMM_H
 
 #include "../include/tutti.h"
+#include "handover.h"
 #include "host.h"
 
 struct comm {
@@ -10,6 +11,7 @@ struct comm {
 	int rank, size;
 	tutti_comm *tutti;   /* once it is set up */
 	const char *refusal; /* why it never will be, as TUTTI_STATS says it */
+	struct handover handover;
 	struct comm *previous, *next;
 };
 

@@ -1,4 +1,4 @@
-/* Device memory is the host's. Tutti cannot tell a device pointer, so it goes by whether a GPU runtime is loaded. */
+/* Device memory is the host's to touch. Tutti calls no GPU runtime: once one is loaded, it asks Linux about addresses. */
 #ifndef TUTTI_DEVICES_H
 #define TUTTI_DEVICES_H
 
@@ -7,7 +7,13 @@
 /* Call it once, when the engine has been loaded. */
 void devices_watch(void);
 
-/* Reports whether this rank's buffers may be on a device. It is quick enough for every call. */
+/* Reports whether this rank has a GPU runtime loaded. It is quick enough for every call. */
 bool devices_possible(void);
+
+/* Reports whether it has one, or runs on a machine where it might load one. */
+bool devices_expected(void);
+
+/* Reports whether an address is not the CPU's ordinary memory. */
+bool devices_hold(const void *address);
 
 #endif

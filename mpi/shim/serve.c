@@ -1,5 +1,5 @@
 /* Every rank must take the same path. So a call goes to the host only for what MPI says is equal on all ranks (the
- * communicator, the collective, a reduction's operation and type), or for an argument that the host will refuse. */
+ * communicator, the collective, a reduction's operation and type), for what the ranks have voted, or for an argument that the host will refuse. */
 #include "serve.h"
 
 #include <limits.h>
@@ -23,9 +23,7 @@ struct sides {
 	bool deliver; /* the output is the program's to get */
 };
 
-/* A rank that has loaded a GPU runtime since the communicator was set up can no longer tell the others.
- * It leaves all copies from and to its buffers to the host. */
-static bool may_touch_buffers(void) { return session.settings.serve_devices || !devices_possible(); }
+static bool may_meet_devices(void) { return !session.settings.serve_devices && devices_possible(); }
 
 static bool fill_plain(struct buffer *buffer, const void *data, const struct layout *layout, enum shape shape, int ranks)
 {
@@ -34,7 +32,7 @@ static bool fill_plain(struct buffer *buffer, const void *data, const struct lay
 		return false;
 	size_t bytes = layout->count * type->size;
 	*buffer = shape == EQUAL_BLOCKS ? (struct buffer){(char *)data, bytes * ranks, bytes, NULL} : (struct buffer){(char *)data, bytes, 0, NULL};
-	return true;
+	return !(may_meet_devices() && bytes && devices_hold(data));
 }
 
 /* Fills in the buffers of the usual call, which needs no sides, and reports whether this is one. */
@@ -44,7 +42,7 @@ static bool is_plain(struct call *call, const struct request *request)
 	struct shapes shapes = shapes_of(call->kind, call->root == call->comm->rank);
 	const void *src = in->buffer == host.in_place && reduces(call->kind) && shapes.dst ? out->buffer : in->buffer;
 	return (!shapes.src || fill_plain(&call->src, src, in, shapes.src, call->comm->size)) &&
-	       (!shapes.dst || fill_plain(&call->dst, out->buffer, out, shapes.dst, call->comm->size)) && may_touch_buffers();
+	       (!shapes.dst || fill_plain(&call->dst, out->buffer, out, shapes.dst, call->comm->size));
 }
 
 static void describe(struct side *side, const struct layout *layout, enum shape shape, const struct comm *comm, bool large)
@@ -93,6 +91,15 @@ __attribute__((noinline)) static bool measure(struct sides *s, const struct comm
 			in->layout = in->shape == out->shape ? out->layout : side_block(out, comm->rank);
 	}
 	return is_valid(in);
+}
+
+/* Leaves all copies from and to a device to the host, as if its datatype had gaps. Reports whether there are any. */
+static bool stage_devices(struct sides *s)
+{
+	bool in = s->in.shape && side_is_on_device(&s->in), out = s->out.shape && side_is_on_device(&s->out);
+	s->in.flat &= !in;
+	s->out.flat &= !out;
+	return in || out;
 }
 
 /* The length that rules go by, as in coll.Query. */
@@ -166,8 +173,6 @@ RARE static int complain(const struct comm *comm)
 
 __attribute__((noinline)) static int run_with_sides(struct call *call, struct sides *s)
 {
-	if (!may_touch_buffers())
-		s->in.flat = s->out.flat = false;
 	struct tutti_comm *comm = call->comm;
 	call->src = call->dst = (struct buffer){0};
 	int code = s->in.shape ? side_open(&s->in, true, &call->src, comm->blocks) : 0;
@@ -189,6 +194,8 @@ RARE static int run_with_copied_input(struct call *call, struct sides *s, const 
 {
 	measure(s, comm, request);
 	s->in.flat = false;
+	if (may_meet_devices())
+		stage_devices(s);
 	return run_with_sides(call, s);
 }
 
@@ -240,11 +247,20 @@ __attribute__((flatten)) bool serve(struct comm *comm, const struct request *req
 		call.op = &reduction.op;
 		call.element_size = element_size(call.op);
 	}
+	bool staged = !plain && may_meet_devices() && stage_devices(&s);
+	enum weight weight = LIGHT;
+	if (comm->handover.watches) {
+		weight = plain ? weigh(call.kind, call.src.bytes, call.dst.bytes, false) : weigh(call.kind, s.in.bytes, s.out.bytes, staged);
+		if (weight != LIGHT && comm->handover.done)
+			return pass(request, "gpu");
+	}
 	*code = plain ? run(&call) : run_with_sides(&call, &s);
 	if (*code == RULED_OUT)
 		return pass(request, "rules");
 	if (*code == OVERLAPPING)
 		*code = run_with_copied_input(&call, &s, comm, request);
+	if (!*code && weight != LIGHT && handover_count(&comm->handover, comm->tutti, weight) != TUTTI_OK)
+		*code = FAILED;
 	if (*code == FAILED)
 		*code = complain(comm);
 	if (!*code && call.op)

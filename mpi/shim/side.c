@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "devices.h"
+
 /* A run of elements: a side's only one, or one rank's if the blocks are listed. */
 struct run {
 	char *elements;
@@ -60,6 +62,20 @@ bool side_measure(struct side *side)
 		side->flat &= !run.bytes || datatype_is_flat(run.type, run.count);
 	}
 	return true;
+}
+
+/* Only a side with a type for each block can have them in different allocations. */
+bool side_is_on_device(const struct side *side)
+{
+	struct run run;
+	for (int i = 0; i < runs(side); i++) {
+		if (!find_run(side, i, &run) || !run.bytes)
+			continue;
+		bool held = devices_hold(run.elements + run.type->true_lb);
+		if (held || !side->layout.types)
+			return held;
+	}
+	return false;
 }
 
 int64_t side_count(const struct side *side, int rank)

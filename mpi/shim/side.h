@@ -33,6 +33,9 @@ struct side {
 /* Returns false if the layout is not valid. */
 bool side_measure(struct side *side);
 
+/* Reports whether any of a measured side is on a GPU. */
+bool side_is_on_device(const struct side *side);
+
 /* Returns the elements in one rank's block. */
 int64_t side_count(const struct side *side, int rank);
 

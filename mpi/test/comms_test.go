@@ -78,15 +78,18 @@ func TestSettingsThatDifferLeaveAllToTheHost(t *testing.T) {
 		saysOnce(t, `TUTTI_SERVE is "all" on rank 0 but "none" on rank 1`, "runs all calls itself")
 }
 
-func TestDeviceMemoryIsLeftToTheHost(t *testing.T) {
+func TestTheHostsOwnUsesOfCollectives(t *testing.T) {
 	t.Parallel()
-	runtime := compile(t, "libcuda.so.1", append(cc, "-shared", "-fPIC", "mock_cuda.c")...)
-	under(t, []host{ompi4, mpich4}, func(t *testing.T, h host) {
-		j := job{env: []string{"RUNTIME=" + runtime}, before: "export LD_PRELOAD=" + h.library(t, "mock_aware")}
-		program := h.program(t, "gpu")
-		h.run(t, j, program, "loaded_early").saysOnce(t, "rank 1 has a GPU runtime", "served=0 passed=1 bytes=0 passed_for_gpu=2K:1")
-		h.run(t, j, program, "loaded_late").says(t, "allreduce served=2 passed=0")
-		j.env = append(j.env, "TUTTI_SERVE_WITH_GPU=1")
-		h.run(t, j, program, "loaded_but_unused").servedAll(t, "allreduce")
+	under(t, bothWays, func(t *testing.T, h host) {
+		h.run(t, job{ranks: 4}, h.program(t, "comms"), "joined_halves").says(t, "allreduce served=")
+		h.run(t, job{ranks: 4, env: []string{"FILE=" + t.TempDir() + "/file"}}, h.program(t, "comms"), "shared_file").servedAll(t, "barrier")
+	})
+}
+
+func TestARankInAnotherPIDNamespaceIsNotTakenForDead(t *testing.T) {
+	t.Parallel()
+	under(t, []host{ompi4, component}, func(t *testing.T, h host) {
+		j := job{before: `export OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo; set -- unshare -pf --mount-proc "$@"`}
+		h.run(t, j, h.program(t, "comms"), "late_rank").servedAll(t, "allreduce")
 	})
 }

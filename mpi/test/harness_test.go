@@ -59,7 +59,8 @@ var (
 	mpich5    = host{MPI: bed.MPICH5}
 	component = host{MPI: bed.OpenMPI4, component: true}
 
-	allHosts = []host{ompi4, ompi5, mpich4, mpich5, {MPI: bed.StandardABI}, {MPI: bed.IntelMPI}, component}
+	allHosts = []host{ompi4, ompi5, mpich4, mpich5, {MPI: bed.StandardABI}, {MPI: bed.IntelMPI}, {MPI: bed.MVAPICH4}, component}
+	bothWays = []host{mpich4, component} // the preload and the component
 )
 
 // under runs a subtest for each host, in parallel with other tests. Most of a short job is its launcher's sleeps.

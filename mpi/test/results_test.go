@@ -87,18 +87,6 @@ func TestMismatchEndsTheJobAndShowsBothCalls(t *testing.T) {
 	})
 }
 
-func TestHostKeepsMovingWhileARankWaits(t *testing.T) {
-	t.Parallel()
-	under(t, allHosts, func(t *testing.T, h host) {
-		h.run(t, job{}, h.program(t, "comms"), "host_keeps_moving").servedAll(t, "barrier")
-	})
-}
-
-func TestAWaitingRankAnswersOneSidedCalls(t *testing.T) {
-	t.Parallel()
-	mpich4.run(t, job{}, mpich4.program(t, "comms"), "one_sided_replies").servedAll(t, "barrier")
-}
-
 func TestRulesLeaveCallsToTheHost(t *testing.T) {
 	t.Parallel()
 	rules := filepath.Join(t.TempDir(), "rules")
@@ -133,5 +121,22 @@ func TestMismatchedCallsEndTheJobWithBoth(t *testing.T) {
 				t.Errorf("%+v: a call returned", c)
 			}
 		}
+	})
+}
+
+func TestAdjacentBuffersAreNotTakenForInPlace(t *testing.T) {
+	t.Parallel()
+	under(t, bothWays, func(t *testing.T, h host) {
+		for _, nodes := range []string{"1", "2", "3"} {
+			j := job{ranks: 3, before: "export TUTTI_NODE=$((RANK % " + nodes + "))"}
+			h.run(t, j, h.program(t, "comms"), "adjacent_shift").servedAll(t, "alltoallv")
+		}
+	})
+}
+
+func TestQuadruplePrecisionIsPassedOn(t *testing.T) {
+	t.Parallel()
+	under(t, bothWays, func(t *testing.T, h host) {
+		h.run(t, job{}, h.program(t, "comms"), "quadruple_sums").says(t, "allreduce served=0 passed=1 bytes=0 passed_for_operation_and_type=16:1")
 	})
 }

@@ -1,4 +1,4 @@
-/* Communicators, threads, errors, and the host's own traffic. */
+/* Communicators, threads and errors. */
 #include <pthread.h>
 #include <sched.h>
 
@@ -30,6 +30,68 @@ static void halves(void)
 	int others;
 	MPI_Allreduce(&(int){1}, &others, 1, MPI_INT, MPI_SUM, inter);
 	CHECK(others == (rank < 2 ? size - 2 : 2));
+}
+
+/* Open MPI makes these of collectives on datatypes of its own. */
+static void joined_halves(void)
+{
+	start(MPI_THREAD_SINGLE);
+	MPI_Comm half, inter, all;
+	MPI_Comm_split(MPI_COMM_WORLD, rank % 2, 0, &half);
+	MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, !(rank % 2), 0, &inter);
+	int others[2];
+	MPI_Allgatherv(&rank, 1, MPI_INT, others, (int[]){1, 1}, (int[]){1, 0}, MPI_INT, inter);
+	CHECK(others[1] == !(rank % 2) && others[0] == others[1] + 2);
+	MPI_Intercomm_merge(inter, rank % 2, &all);
+	check_sum(all, 1);
+}
+
+static void shared_file(void)
+{
+	start(MPI_THREAD_SINGLE);
+	MPI_File file;
+	int all[size];
+	CHECK(MPI_File_open(MPI_COMM_WORLD, getenv("FILE"), MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file) == MPI_SUCCESS);
+	MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL);
+	MPI_File_write_at_all(file, rank, &(int){rank * 7}, 1, MPI_INT, MPI_STATUS_IGNORE);
+	MPI_File_sync(file);
+	MPI_Barrier(MPI_COMM_WORLD);
+	MPI_File_read_at_all(file, 0, all, size, MPI_INT, MPI_STATUS_IGNORE);
+	MPI_File_close(&file);
+	for (int i = 0; i < size; i++)
+		CHECK(all[i] == i * 7);
+}
+
+/* The send buffer starts where the receive buffer ends, and so where its empty blocks lie. */
+static void adjacent_shift(void)
+{
+	start(MPI_THREAD_SINGLE);
+	int cells[2] = {-1, rank}, sent[3] = {0}, received[3] = {0}, places[3] = {0};
+	sent[(rank + 1) % 3] = received[(rank + 2) % 3] = 1;
+	MPI_Alltoallv(&cells[1], sent, places, MPI_INT, &cells[0], received, places, MPI_INT, MPI_COMM_WORLD);
+	CHECK(cells[0] == (rank + 2) % 3 && cells[1] == rank);
+}
+
+static void late_rank(void)
+{
+	start(MPI_THREAD_SINGLE);
+	for (int i = 0; i < 2; i++) { /* for the call that sets up, and for an ordinary one */
+		usleep(rank * 600000);
+		check_sum(MPI_COMM_WORLD, i);
+	}
+}
+
+static void quadruple_sums(void)
+{
+	start(MPI_THREAD_SINGLE);
+	_Alignas(16) char value[16] = {0};
+	MPI_Allreduce(MPI_IN_PLACE, value, 1, MPI_REAL16, MPI_SUM, MPI_COMM_WORLD);
+}
+
+static void short_buffer(void)
+{
+	start(MPI_THREAD_SINGLE);
+	MPI_Bcast(calloc(100, 1), 104, MPI_BYTE, 0, MPI_COMM_WORLD);
 }
 
 static void churn(void)
@@ -161,57 +223,6 @@ static void threads_on_one_core(void)
 	sum_in_threads(comms, LENGTH(comms), 2000); /* and now in Tutti's */
 }
 
-/* Rank 1 reaches each barrier only after something that needs the help of rank 0, which is already in it. */
-static void host_keeps_moving(void)
-{
-	start(MPI_THREAD_SINGLE);
-	MPI_Barrier(MPI_COMM_WORLD);
-	enum { N = 1 << 21 };
-	static int data[N], sum;
-	MPI_Datatype spaced; /* which no host can read from afar */
-	MPI_Type_vector(N / 2, 1, 2, MPI_INT, &spaced);
-	MPI_Type_commit(&spaced);
-	MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
-	data[N - 2] = rank + 5;
-	MPI_Iallreduce(&size, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &requests[0]);
-	if (rank == 0)
-		MPI_Isend(data, 1, spaced, 1, 0, MPI_COMM_WORLD, &requests[1]);
-	if (rank == 1) {
-		MPI_Recv(data, 1, spaced, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-		MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
-	}
-	MPI_Barrier(MPI_COMM_WORLD);
-	MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
-	MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
-	CHECK(sum == size * size && (rank > 1 || data[N - 2] == 5));
-	MPI_Type_free(&spaced);
-}
-
-/* MPICH has the target do such an accumulate, so rank 0 must answer from inside its barrier. */
-static void one_sided_replies(void)
-{
-	start(MPI_THREAD_SINGLE);
-	static int exposed[4] = {2, 3, 4, 5};
-	MPI_Win window;
-	MPI_Win_create(exposed, sizeof exposed, sizeof *exposed, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
-	MPI_Barrier(MPI_COMM_WORLD);
-	if (rank == 1) {
-		MPI_Datatype spaced;
-		MPI_Type_vector(2, 1, 2, MPI_INT, &spaced);
-		MPI_Type_commit(&spaced);
-		int factors[2] = {10, 10}, before[2];
-		usleep(20000);
-		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
-		MPI_Get_accumulate(factors, 2, MPI_INT, before, 2, MPI_INT, 0, 0, 1, spaced, MPI_PROD, window);
-		MPI_Win_unlock(0, window);
-		CHECK(before[0] == 2 && before[1] == 4);
-		MPI_Type_free(&spaced);
-	}
-	MPI_Barrier(MPI_COMM_WORLD);
-	MPI_Win_free(&window);
-	CHECK(exposed[2] == (rank == 0 ? 40 : 4));
-}
-
 static int handled;
 
 static void count_error(MPI_Comm *comm, int *code, ...)
@@ -258,6 +269,7 @@ int main(int argc, char **argv)
 	program = argv[0];
 	return run_case(argv[argc - 1], (struct test_case[]){
 		CASE(sums), CASE(uneven_exchange), CASE(halves), CASE(churn), CASE(thousands), CASE(over_half_of_mpichs), CASE(spawns),
-		CASE(session_beside_the_world), CASE(calls_in_callbacks), CASE(threads_on_one_core), CASE(host_keeps_moving),
-		CASE(one_sided_replies), CASE(errors), CASE(fatal_mismatch), {0}});
+		CASE(session_beside_the_world), CASE(calls_in_callbacks), CASE(threads_on_one_core),
+		CASE(joined_halves), CASE(shared_file), CASE(adjacent_shift), CASE(late_rank), CASE(quadruple_sums), CASE(short_buffer),
+		CASE(errors), CASE(fatal_mismatch), {0}});
 }

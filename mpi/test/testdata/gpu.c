@@ -1,53 +1,58 @@
-/* Reductions on the memory of mock_cuda.c, whose path is in RUNTIME. Only rank 1 loads it. */
+/* Reductions beside the runtime of mock_cuda.c, whose path is in RUNTIME. Only rank 1 loads it. */
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 #include "check.h"
 
-enum { N = 512 };
+enum { SHORT = 512, LONG = 1 << 14 };
 
 static int *host, *device;
 
-static void load(void)
+static void load(bool use)
 {
-	static int ordinary[N];
-	host = device = ordinary;
+	host = device = mmap(NULL, LONG * sizeof(int), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (rank != 1)
 		return;
 	void *runtime = dlopen(getenv("RUNTIME"), RTLD_NOW | RTLD_GLOBAL);
 	CHECK(runtime, "%s", dlerror());
-	device = *(int **)dlsym(runtime, "device_memory");
-	host = *(int **)dlsym(runtime, "device_contents");
+	if (use) {
+		device = *(int **)dlsym(runtime, "device_memory");
+		host = *(int **)dlsym(runtime, "device_contents");
+	}
 }
 
-static void sum_on_device(void)
+static void sum_both_lengths(void)
 {
-	for (int i = 0; i < N; i++)
-		host[i] = i;
-	MPI_Allreduce(MPI_IN_PLACE, device, N, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-	for (int i = 0; i < N; i++)
-		CHECK(host[i] == i * size);
+	for (int round = 0; round < 10; round++) {
+		int n = round % 2 ? LONG : SHORT;
+		for (int i = 0; i < n; i++)
+			host[i] = i + round;
+		MPI_Allreduce(MPI_IN_PLACE, device, n, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+		for (int i = 0; i < n; i++)
+			CHECK(host[i] == (i + round) * size);
+	}
 }
 
 static void loaded_early(void)
 {
 	start(MPI_THREAD_SINGLE);
-	load();
-	sum_on_device();
+	load(true);
+	sum_both_lengths();
 }
 
 static void loaded_late(void)
 {
 	start(MPI_THREAD_SINGLE);
-	check_sum(MPI_COMM_WORLD, 0);
-	load();
-	sum_on_device();
+	MPI_Barrier(MPI_COMM_WORLD);
+	load(true);
+	sum_both_lengths();
 }
 
 static void loaded_but_unused(void)
 {
 	start(MPI_THREAD_SINGLE);
-	load();
-	check_sum(MPI_COMM_WORLD, 0);
+	load(false);
+	sum_both_lengths();
 }
 
 int main(int argc, char **argv)

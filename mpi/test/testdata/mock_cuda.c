@@ -1,8 +1,8 @@
-/* A GPU runtime with one page of memory, whose address faults. */
+/* A GPU runtime with 64 KiB of memory, whose address faults. */
 #include <stddef.h>
 #include <sys/mman.h>
 
-static char contents[4096];
+static char contents[64 << 10];
 void *device_memory, *device_contents = contents;
 
 __attribute__((constructor)) static void start(void)
