@@ -8,7 +8,7 @@ API := $(wildcard mpi/api/*.c)
 SHIM := $(API) $(wildcard mpi/shim/*.c)
 HEADERS := $(wildcard mpi/*/*.h mpi/*/exports.map) mpi/build.mk
 
-LIBRARIES := $(ENGINE) build/lib/libtutti.so build/lib/libtutti-mpi.so build/include/tutti.h
+LIBRARIES := $(ENGINE) build/lib/libtutti.so build/lib/libtutti-mpi.so build/include/tutti.h build/share/tutti/valgrind.supp
 
 OMPI_CC := $(shell command -v mpicc.openmpi || command -v mpicc)
 OMPI_INCLUDES := $(if $(OMPI_CC),$(shell $(OMPI_CC) --showme:incdirs 2>/dev/null))
@@ -27,14 +27,15 @@ build/engine/packages: always
 	@mkdir -p $(@D) && now=$$(go list -C $(@D) -buildmode=c-archive -deps -export -f '{{.BuildID}}' ../../mpi/engine) && \
 		if [ "$$now" != "$$(cat $@ 2>/dev/null)" ]; then echo "$$now" >$@; fi
 
+# Debugging information stays out, since Valgrind 3.19 cannot read Go's.
 build/engine/engine.a: build/engine/packages
-	go build -buildmode=c-archive -o $@ ./mpi/engine
+	go build -buildmode=c-archive -ldflags=-w -o $@ ./mpi/engine
 
 $(ENGINE): build/engine/engine.a $(wildcard mpi/runtime/*) mpi/engine/engine.h mpi/build.mk
 	mpi/runtime/detach $< build/engine/objects
 	mkdir -p $(@D) && $(CC) $(STRICT) $(CFLAGS) -shared -fPIC -ftls-model=initial-exec -pthread -o $@ \
 		$(filter %.c,$^) build/engine/objects/*.o $(LDFLAGS) \
-		-Wl,-Bsymbolic,-z,now,-z,nodelete,-z,defs,--version-script=mpi/runtime/exports.map -ldl -lresolv
+		-Wl,-Bsymbolic,-z,now,-z,defs,--version-script=mpi/runtime/exports.map -ldl -lresolv
 
 build/lib/libtutti.so.0: $(API) $(HEADERS)
 	$(call library,api,.,-Xlinker -soname=$(@F))
@@ -49,4 +50,7 @@ build/lib/openmpi/mca_coll_tutti.so: $(SHIM) mpi/ompi/component.c $(HEADERS)
 	$(call library,ompi,..,$(OMPI_INCLUDES:%=-isystem %) $(shell $(OMPI_CC) --showme:link))
 
 build/include/tutti.h: mpi/include/tutti.h
+	install -D -m 644 $< $@
+
+build/share/tutti/valgrind.supp: mpi/runtime/valgrind.supp
 	install -D -m 644 $< $@

@@ -141,16 +141,20 @@ func (p *process) connect(ctx context.Context, neighbours *Comm, modex bootstrap
 // share returns the bytes of the communicator's rank 0.
 func (c *Comm) share(ctx context.Context, data []byte) ([]byte, error) {
 	length := []int{len(data)}
-	if err := c.runOwn(ctx, coll.Call{Kind: coll.Bcast, Dst: coll.Buffer{Bytes: Bytes(length)}}); err != nil {
+	if err := c.runOwn(ctx, coll.Call{Kind: coll.Bcast, Dst: coll.Buffer{Bytes: Bytes(length)}}); err != nil || length[0] == 0 {
 		return nil, err
 	}
-	if length[0] == 0 {
-		return nil, nil
+	var scratch mpool.Scratch
+	room, err := scratch.Reserve(length[0])
+	if err != nil {
+		return nil, err
 	}
-	if c.rank != 0 {
-		data = make([]byte, length[0])
+	copy(room, data)
+	if err := c.runOwn(ctx, coll.Call{Kind: coll.Bcast, Dst: coll.Buffer{Bytes: room}}); err != nil {
+		return nil, err // and the transport may still be reading
 	}
-	return data, c.runOwn(ctx, coll.Call{Kind: coll.Bcast, Dst: coll.Buffer{Bytes: data}})
+	defer scratch.Free()
+	return slices.Clone(room), nil
 }
 
 // StartOnHeap returns the worlds of cfg.Size ranks that are goroutines of one node. They share a segment on the heap,

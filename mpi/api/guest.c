@@ -22,6 +22,7 @@ static const char *const entry_names[ENTRIES] = {
 
 size_t engine_thread_stack = 8 << 20;
 
+static void *engine;
 static engine_entry *entries[ENTRIES];
 static char unusable[ERROR_SIZE]; /* why, if the engine cannot be entered */
 static int unusable_code = TUTTI_ERR_OTHER;
@@ -90,7 +91,7 @@ static bool open_engine(void)
 	}
 	*strrchr(here, '/') = '\0';
 	snprintf(path, sizeof path, "%s/%s", here, ENGINE_PATH);
-	void *engine = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	engine = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	for (int i = 0; i < ENTRIES; i++) {
 		if (!engine || !(entries[i] = (engine_entry *)dlsym(engine, entry_names[i]))) {
 			snprintf(unusable, sizeof unusable, "tutti: cannot load the engine (%s); keep Tutti's lib directory whole, "
@@ -106,6 +107,8 @@ static void load(void)
 	int code = open_engine() ? entries[ENTRY_BOOT](&engine_thread_stack, unusable) : TUTTI_ERR_OTHER;
 	if (code != TUTTI_OK) {
 		unusable_code = code;
+		if (code == TUTTI_ERR_NO_MEMORY) /* nothing of it runs, and the program needs the room */
+			dlclose(engine);
 		return;
 	}
 	pthread_key_create(&thread_key, forget_thread);

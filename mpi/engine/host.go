@@ -2,6 +2,7 @@ package main
 
 /*
 #include <stdint.h>
+#include <stdlib.h>
 #include "engine.h"
 
 // Go cannot call through a C pointer. A request is a word to it, since a host's need not be a valid pointer.
@@ -48,6 +49,7 @@ import "C"
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"unsafe"
 )
@@ -56,17 +58,16 @@ import (
 type host struct {
 	c C.opaque_host
 
-	parcels sync.Pool
-
-	mu        sync.Mutex
-	lastTag   int32
-	freeTags  []int32
-	abandoned [][]byte
+	mu       sync.Mutex
+	lastTag  int32
+	freeTags []int32
+	parcels  []*parcel // spare ones
 }
 
-func newHost(from *C.tutti_host) *host {
-	return &host{c: *(*C.opaque_host)(unsafe.Pointer(from)), parcels: sync.Pool{New: newParcel}}
-}
+func newHost(from *C.tutti_host) *host { return &host{c: *(*C.opaque_host)(unsafe.Pointer(from))} }
+
+// allocate returns memory that a host may be given, which Go's is not: see [mpool.Scratch].
+func allocate(n int) []byte { return unsafe.Slice((*byte)(C.malloc(C.size_t(n))), n) }
 
 func (h *host) progress() { C.call_progress(&h.c) }
 
@@ -95,11 +96,14 @@ func messageError(code C.int, peer int) error {
 func allgatherOf(f *C.tutti_allgather_fn, context *unsafe.Pointer, ranks int) func([]byte) ([]byte, error) {
 	word := *(*C.uintptr_t)(unsafe.Pointer(context))
 	return func(own []byte) ([]byte, error) {
-		all := make([]byte, ranks*len(own))
-		if code := C.call_allgather(f, word, unsafe.Pointer(&all[0]), unsafe.Pointer(&own[0]), C.size_t(len(own))); code != 0 {
+		n := ranks * len(own)
+		lent := allocate(n + len(own))
+		defer C.free(unsafe.Pointer(&lent[0]))
+		copy(lent[n:], own)
+		if code := C.call_allgather(f, word, unsafe.Pointer(&lent[0]), unsafe.Pointer(&lent[n]), C.size_t(len(own))); code != 0 {
 			return nil, fmt.Errorf("the host's allgather failed with code %d", code)
 		}
-		return all, nil
+		return slices.Clone(lent[:n]), nil
 	}
 }
 

@@ -28,7 +28,23 @@ type parcel struct {
 	headDone bool
 }
 
-func newParcel() any { return &parcel{first: make([]byte, headSize+mostShort)} }
+func (h *host) takeParcel() *parcel {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	n := len(h.parcels) - 1
+	if n < 0 {
+		return &parcel{first: allocate(headSize + mostShort)}
+	}
+	p := h.parcels[n]
+	h.parcels = h.parcels[:n]
+	return p
+}
+
+func (h *host) returnParcel(p *parcel) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	p.Request, h.parcels = nil, append(h.parcels, p)
+}
 
 func (p *parcel) start(h *host, r *transport.Request, incoming bool, tag int32) error {
 	p.Request, p.incoming, p.hosts, p.headDone = r, incoming, p.room[:0], false
@@ -87,13 +103,8 @@ func (p *parcel) readHead() bool {
 	return true
 }
 
-// cancel keeps a send for good, since the host may go on reading it.
+// cancel withdraws the messages that are not done. If there are any the host may go on reading, so the parcel is never used again.
 func (p *parcel) cancel(h *host) {
-	if !p.incoming && len(p.hosts) > 0 {
-		h.mu.Lock()
-		h.abandoned = append(h.abandoned, p.first, p.Data)
-		h.mu.Unlock()
-	}
 	for _, r := range p.hosts {
 		h.cancel(r)
 	}

@@ -81,7 +81,7 @@ func (w *wire) Send(r *transport.Request) error {
 func (w *wire) Receive(r *transport.Request) { w.start(true, r, w.tag) }
 
 func (w *wire) start(incoming bool, r *transport.Request, tag int32) {
-	p := w.host.parcels.Get().(*parcel)
+	p := w.host.takeParcel()
 	if err := p.start(w.host, r, incoming, tag); err != nil {
 		w.finish(p, err)
 		return
@@ -102,8 +102,7 @@ func (w *wire) Poll() {
 func (w *wire) finish(p *parcel, err error) {
 	r := p.Request
 	if p.cancel(w.host); len(p.hosts) == 0 {
-		p.Request = nil
-		w.host.parcels.Put(p)
+		w.host.returnParcel(p)
 	}
 	r.Err = err
 	r.Done.Store(true)

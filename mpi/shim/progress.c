@@ -16,7 +16,7 @@ static bool threaded;
 static atomic_flag turning;
 static _Atomic uint64_t idle_ticks = UINT32_MAX; /* the least that a turn has taken */
 
-void progress_start(void)
+static void choose_way(void)
 {
 	enum { UNUSED_TAG = 32767 };
 	int level;
@@ -75,7 +75,7 @@ static uint64_t ticks(void)
 #endif
 }
 
-/* Hosts do not say whether a turn did anything, but one that did takes longer. A wrong alarm costs a few idle turns. */
+/* Hosts do not say whether a turn did anything, but one that did takes longer. A wrong alarm costs microseconds. */
 static bool turn_was_busy(void)
 {
 	uint64_t start = ticks();
@@ -83,12 +83,21 @@ static bool turn_was_busy(void)
 	uint64_t took = ticks() - start, idle = atomic_load_explicit(&idle_ticks, memory_order_relaxed);
 	if (took < idle)
 		atomic_store_explicit(&idle_ticks, took, memory_order_relaxed);
-	return took > 3 * idle || took < idle / 2; /* the second means that the idle time was not known */
+	return took > 2 * idle;
 }
 
+void progress_start(void)
+{
+	choose_way();
+	for (int i = 0; i < 32; i++) /* to learn what an idle turn takes */
+		turn_was_busy();
+}
+
+/* MPICH takes one message a turn, and only the first of a series is sure to be slow. A sender has at most 64 under way. */
 void progress_drain(void)
 {
-	enum { MOST_TURNS = 1024, IDLE_TURNS = 4 };
-	for (int turns = 0, left = 1; left > 0 && turns < MOST_TURNS; turns++)
-		left = turn_was_busy() ? IDLE_TURNS : left - 1;
+	enum { SERIES = 64 };
+	if (turn_was_busy())
+		for (int turns = 0; turns < SERIES; turns++)
+			progress_turn();
 }

@@ -78,7 +78,7 @@ static double now(void)
 static void await(handle *request, double deadline)
 {
 	status ignored;
-	for (int done; host.Test(request, &done, &ignored) || !done; sched_yield())
+	for (int done, looks = 0; host.Test(request, &done, &ignored) || !done; ++looks % 256 ? sched_yield() : usleep(1))
 		if (now() > deadline)
 			session_abort("tutti: rank %d has waited %gs in MPI_Init for the other ranks to start Tutti; every rank needs it, "
 			              "or none (TUTTI_START_TIMEOUT sets the wait)", session.rank, session.settings.start_timeout);
@@ -141,13 +141,23 @@ static int stop(handle self, int key, void *value, void *extra)
 	return 0;
 }
 
+/* Other ranks may need an answer from the engine's threads before they come. A host that spins would starve those,
+ * on a shared core or under Valgrind. */
+static int allgather_politely(void *context, void *dst, const void *src, size_t bytes)
+{
+	handle request = 0;
+	host.Ibarrier(session.comm, &request);
+	await(&request, now() + 2 * session.settings.start_timeout);
+	return comm_allgather(context, dst, src, bytes);
+}
+
 static tutti_comm *join(int size)
 {
 	static tutti_comm no_engine;
 	if (session.idle)
 		return session.settings.stats && session.rank == 0 ? &no_engine : NULL;
 	tutti_host offer = {
-		.struct_size = sizeof offer, .rank = session.rank, .size = size, .context = &session.comm, .allgather = comm_allgather,
+		.struct_size = sizeof offer, .rank = session.rank, .size = size, .context = &session.comm, .allgather = allgather_politely,
 	};
 	messages_offer(&offer);
 	progress_start();

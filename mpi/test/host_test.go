@@ -1,6 +1,11 @@
 package test
 
-import "testing"
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
 
 func TestHostKeepsMovingWhileARankWaits(t *testing.T) {
 	t.Parallel()
@@ -33,9 +38,13 @@ func TestWhatWasSentBeforeABarrierIsThereAfterIt(t *testing.T) {
 
 func TestTheHostIsGivenNoneOfGosMemory(t *testing.T) {
 	t.Parallel()
-	under(t, bothWays, func(t *testing.T, h host) {
+	rules := filepath.Join(t.TempDir(), "rules") // too long to go in a message's head
+	if err := os.WriteFile(rules, []byte("tutti rules 1\n"+strings.Repeat("bcast 64 * host\n", 200)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	under(t, []host{ompi4, mpich4}, func(t *testing.T, h host) {
 		for _, reproducible := range []string{"0", "1"} {
-			j := job{ranks: 3, env: []string{"TUTTI_REPRODUCIBLE=" + reproducible},
+			j := job{ranks: 3, env: []string{"TUTTI_REPRODUCIBLE=" + reproducible, "TUTTI_RULES=" + rules},
 				before: "export TUTTI_NODE=$((RANK % 2)) LD_PRELOAD=" + h.library(t, "mock_strict")}
 			h.run(t, j, h.program(t, "collectives"), "every_collective").says(t, "the host was given none of Go's memory")
 		}

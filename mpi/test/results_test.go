@@ -70,7 +70,7 @@ func TestErrorsGoThroughTheHandler(t *testing.T) {
 	t.Parallel()
 	under(t, allHosts, func(t *testing.T, h host) {
 		var j job
-		if h.MPI != bed.MPICH5 && h.MPI != bed.StandardABI { // conda-forge builds that one without its checks
+		if h.MPI != bed.MPICH5 && h.MPI != bed.StandardABI && h.MPI != bed.MVAPICH4 { // conda-forge builds those without their checks
 			j.env = []string{"HOST_CHECKS_ARGUMENTS=1"}
 		}
 		h.run(t, j, h.program(t, "comms"), "errors").says(t, "allreduce(sum, 2 × float64)")

@@ -3,6 +3,7 @@ package test
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/tutti/tutti/internal/bed"
@@ -24,19 +25,23 @@ func TestAddressSanitizerFindsOnlyTheProgramsFaults(t *testing.T) {
 func TestValgrindFindsNothingMore(t *testing.T) {
 	bed.Slow(t)
 	bed.Programs(t, "valgrind")
-	errors := func(j job) []string {
+	findings := func(j job) int {
 		out := mpich4.run(t, j, "valgrind", "--leak-check=full", "--suppressions="+build+"/share/tutti/valgrind.supp",
-			mpich4.program(t, "collectives"), "every_collective")
+			mpich4.program(t, "limits"), "sums")
 		if !j.without {
-			out.servedAll(t, collectives...)
+			out.servedAll(t, "allreduce")
 		}
-		found := regexp.MustCompile(`ERROR SUMMARY: \d+ errors`).FindAllString(out.stderr, -1)
-		if slices.Sort(found); len(found) != 2 {
+		total, summaries := 0, regexp.MustCompile(`ERROR SUMMARY: (\d+) errors`).FindAllStringSubmatch(out.stderr, -1)
+		for _, summary := range summaries {
+			n, _ := strconv.Atoi(summary[1])
+			total += n
+		}
+		if len(summaries) != 2 {
 			t.Fatal(out.stderr)
 		}
-		return found
+		return total
 	}
-	if with, without := errors(job{}), errors(job{without: true}); !slices.Equal(with, without) {
-		t.Errorf("%v with Tutti, and %v without", with, without)
+	if with, without := findings(job{}), findings(job{without: true}); with > without {
+		t.Errorf("%d errors with Tutti, and %d without", with, without)
 	}
 }

@@ -1,39 +1,27 @@
-/* Preloaded after Tutti, this makes the host refuse Go's memory, as one that caches RDMA registrations would have to.
- * It knows that memory by the word that it overhears when Go has it mapped. */
+/* Preloaded after Tutti, this makes the host refuse Go's memory, as one that caches RDMA registrations would have to. */
 #include <dlfcn.h>
-#include <stdatomic.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "check.h"
 
-static struct { const char *start, *end; } mappings[4096];
-static atomic_int mapped, checked;
+static bool checked;
 
-/* Go reserves addresses, and then maps them for use. Nothing else in the engine insists on an address. */
-void *mmap(void *at, size_t bytes, int protection, int flags, int fd, off_t offset)
-{
-	Dl_info caller;
-	if (at && flags & MAP_ANONYMOUS && dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "libtutti-engine")) {
-		int i = mapped++;
-		CHECK(i < LENGTH(mappings));
-		mappings[i].start = at;
-		mappings[i].end = (char *)at + bytes;
-	}
-	return (void *)syscall(SYS_mmap, at, bytes, protection, flags, fd, offset);
-}
+/* As mpi/runtime/memory.c places it. */
+static bool is_gos(uintptr_t address) { return address >> 41 == 0x48 >> 1; }
 
-static void check(const char *address, int count)
+static void check(const void *address, int count)
 {
-	checked++;
-	for (int i = 0; i < mapped && count; i++)
-		CHECK(address < mappings[i].start || address >= mappings[i].end, "%p is Go's", (void *)address);
+	checked = true;
+	CHECK(!count || !is_gos((uintptr_t)address), "%d bytes at %p are Go's", count, address);
 }
 
 __attribute__((destructor)) static void report(void)
 {
-	if (mapped && checked)
-		puts("the host was given none of Go's memory");
+	FILE *maps = fopen("/proc/self/maps", "r");
+	for (uintptr_t start; checked && fscanf(maps, "%lx%*[^\n]", &start) == 1;)
+		if (is_gos(start)) {
+			puts("the host was given none of Go's memory");
+			return;
+		}
 }
 
 #define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
