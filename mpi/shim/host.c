@@ -84,6 +84,8 @@ static void find_constants(void)
 {
 	host.handle_mask = host.abi == ABI_MPICH ? UINT32_MAX : UINTPTR_MAX;
 	host.in_place = host.abi == ABI_MPICH ? (void *)-1 : (void *)1;
+	host.any_source = host.abi == ABI_MPICH ? -2 : -1;
+	host.any_tag = host.abi == ABI_STANDARD ? -2 : -1;
 	host.err_other = host.abi == ABI_MPICH ? 15 : 16;
 	host.combiner_named = (int[]){[ABI_OPEN_MPI] = 0, [ABI_MPICH] = 1, [ABI_STANDARD] = 101}[host.abi];
 	host.world = host_constant((struct constant){"ompi_mpi_comm_world", 0x44000000, 0x101});

@@ -84,6 +84,7 @@ extern struct host {
 	enum abi abi;
 	handle handle_mask;
 	const void *in_place;
+	int any_source, any_tag;
 	int err_other;
 	int combiner_named; /* dup and contiguous follow it */
 	handle world, self, comm_null, type_null, op_null, byte, packed, integer, min;

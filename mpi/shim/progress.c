@@ -93,11 +93,18 @@ void progress_start(void)
 		turn_was_busy();
 }
 
-/* MPICH takes one message a turn, and only the first of a series is sure to be slow. A sender has at most 64 under way. */
-void progress_drain(void)
+static bool has_mail(handle comm)
+{
+	int found = false;
+	host.Iprobe(host.any_source, host.any_tag, comm, &found, &(status){0});
+	return found;
+}
+
+/* MPICH takes one message a turn, and only the first of a series is slow. A sender has at most 64 under way. */
+void progress_drain(handle comm)
 {
 	enum { SERIES = 64 };
-	if (turn_was_busy())
+	if (turn_was_busy() || (!opal_progress && has_mail(comm)))
 		for (int turns = 0; turns < SERIES; turns++)
 			progress_turn();
 }

@@ -131,13 +131,13 @@ static bool is_ruled_out(const struct call *call)
 
 /* A host's collective reads its peers' messages, and so all that they sent earlier. Programs rely on finding that
  * afterwards, above all after a barrier. A rank that only sends has read nothing, and does not pay. */
-static void catch_up(const struct call *call)
+static void catch_up(const struct call *call, handle comm)
 {
 	enum kind kind = call->kind;
 	bool is_root = call->root == call->comm->rank;
 	bool from_root = kind == BCAST || kind == SCATTER || kind == SCATTERV, to_root = kind == REDUCE || kind == GATHER || kind == GATHERV;
 	if (kind == BARRIER)
-		progress_drain();
+		progress_drain(comm);
 	else if (is_root ? !from_root : !to_root)
 		progress_turn();
 }
@@ -150,10 +150,8 @@ static int run(struct call *call)
 	if (is_ruled_out(call))
 		return RULED_OUT;
 	int code = submit(call);
-	if (code == TUTTI_OK) {
-		catch_up(call);
+	if (code == TUTTI_OK)
 		return 0;
-	}
 	if (code == TUTTI_ERR_ARGUMENT && overlaps(call))
 		return OVERLAPPING;
 	return FAILED;
@@ -263,6 +261,8 @@ __attribute__((flatten)) bool serve(struct comm *comm, const struct request *req
 		*code = FAILED;
 	if (*code == FAILED)
 		*code = complain(comm);
+	else
+		catch_up(&call, comm->handle);
 	if (!*code && call.op)
 		*code = reduction.failure;
 	return true;

@@ -8,8 +8,13 @@ import (
 
 func TestIntercommunicatorsGoToTheHost(t *testing.T) {
 	t.Parallel()
-	mpich4.run(t, job{ranks: 3}, mpich4.program(t, "comms"), "halves").
-		says(t, "allreduce served=2 passed=1 bytes=8 sizes=4:2 passed_for_intercommunicator=0:1")
+	under(t, bothWays, func(t *testing.T, h host) {
+		want := "allreduce served=2 passed=1 bytes=8 sizes=4:2 passed_for_intercommunicator=0:1"
+		if h.component { // which Open MPI does not ask
+			want = "allreduce served=2 passed=0 bytes=8 sizes=4:2"
+		}
+		h.run(t, job{ranks: 3}, h.program(t, "comms"), "halves").says(t, want)
+	})
 }
 
 func TestRanksFromAnotherWorldGoToTheHost(t *testing.T) {
@@ -27,23 +32,27 @@ func TestASessionMayOutliveTheWorld(t *testing.T) {
 // MPICH has about 2,000 communicators to give, so there is no room for a private copy of each.
 func TestCommunicatorsAcrossNodesShareOneOfTheHosts(t *testing.T) {
 	bed.Slow(t)
-	mpich4.run(t, job{before: "export TUTTI_NODE=$RANK"}, mpich4.program(t, "comms"), "over_half_of_mpichs").
-		says(t, "allreduce served=2200 passed=0")
+	aloneUnder(t, bothWays, func(t *testing.T, h host) {
+		h.run(t, job{before: "export TUTTI_NODE=$RANK"}, h.program(t, "comms"), "over_half_of_mpichs").
+			says(t, "allreduce served=2200 passed=0")
+	})
 }
 
 func TestAHundredThousandCommunicatorsLeakNothing(t *testing.T) {
 	bed.Slow(t)
-	aloneUnder(t, []host{mpich4, component}, func(t *testing.T, h host) {
+	aloneUnder(t, bothWays, func(t *testing.T, h host) {
 		h.run(t, job{}, h.program(t, "comms"), "churn").says(t, "allreduce served=100000 passed=0")
 	})
 }
 
 func TestAFullPoolMeansFallingBack(t *testing.T) {
-	out := ompi4.run(t, job{}, ompi4.program(t, "comms"), "thousands")
-	if served, passed := out.calls("allreduce"); served < 4000 || passed == 0 || served+passed != 16000 {
-		t.Errorf("%d calls served and %d passed on", served, passed)
-	}
-	out.says(t, "passed_for_pool_full=", "barrier served=1 ")
+	aloneUnder(t, []host{ompi4, component}, func(t *testing.T, h host) {
+		out := h.run(t, job{}, h.program(t, "comms"), "thousands")
+		if served, passed := out.calls("allreduce"); served < 4000 || passed == 0 || served+passed != 16000 {
+			t.Errorf("%d calls served and %d passed on", served, passed)
+		}
+		out.says(t, "passed_for_pool_full=", "barrier served=1 ")
+	})
 }
 
 func TestCallsFromDeleteCallbacks(t *testing.T) {
@@ -61,21 +70,25 @@ func TestThreadsOnOneBoundCore(t *testing.T) {
 
 func TestServeLimitsWhatTuttiTakesOn(t *testing.T) {
 	t.Parallel()
-	for serve, want := range map[string][]string{
-		"none":               {"allreduce served=0 passed=1 bytes=0 passed_for_TUTTI_SERVE=4:1", "barrier served=0 passed=1"},
-		"Bcast, MPI_Barrier": {"allreduce served=0 passed=1", "barrier served=1 passed=0"},
-		"barier":             {`"barier" is not all, node, none, or one of barrier, `, "the MPI library runs all calls itself"},
-	} {
-		mpich4.run(t, job{env: []string{"TUTTI_SERVE=" + serve}}, mpich4.program(t, "comms"), "sums").saysOnce(t, want...)
-	}
-	j := job{ranks: 3, env: []string{"TUTTI_SERVE=node"}, before: "export TUTTI_NODE=$((RANK / 2))"}
-	ompi4.run(t, j, ompi4.program(t, "comms"), "halves").says(t, "allreduce served=1 passed=2", "passed_for_TUTTI_SERVE=4:1")
+	under(t, bothWays, func(t *testing.T, h host) {
+		for serve, want := range map[string][]string{
+			"none":               {"allreduce served=0 passed=1 bytes=0 passed_for_TUTTI_SERVE=4:1", "barrier served=0 passed=1"},
+			"Bcast, MPI_Barrier": {"allreduce served=0 passed=1", "barrier served=1 passed=0"},
+			"barier":             {`"barier" is not all, node, none, or one of barrier, `, "the MPI library runs all calls itself"},
+		} {
+			h.run(t, job{env: []string{"TUTTI_SERVE=" + serve}}, h.program(t, "comms"), "sums").saysOnce(t, want...)
+		}
+		j := job{ranks: 3, env: []string{"TUTTI_SERVE=node"}, before: "export TUTTI_NODE=$((RANK / 2))"}
+		h.run(t, j, h.program(t, "comms"), "halves").says(t, "allreduce served=1 ", "passed_for_TUTTI_SERVE=4:1")
+	})
 }
 
 func TestSettingsThatDifferLeaveAllToTheHost(t *testing.T) {
 	t.Parallel()
-	mpich4.run(t, job{before: "[ $RANK = 0 ] || export TUTTI_SERVE=none"}, mpich4.program(t, "comms"), "sums").
-		saysOnce(t, `TUTTI_SERVE is "all" on rank 0 but "none" on rank 1`, "runs all calls itself")
+	under(t, bothWays, func(t *testing.T, h host) {
+		h.run(t, job{before: "[ $RANK = 0 ] || export TUTTI_SERVE=none"}, h.program(t, "comms"), "sums").
+			saysOnce(t, `TUTTI_SERVE is "all" on rank 0 but "none" on rank 1`, "runs all calls itself")
+	})
 }
 
 func TestTheHostsOwnUsesOfCollectives(t *testing.T) {

@@ -16,17 +16,23 @@ func TestTheProcessStaysAsItWas(t *testing.T) {
 }
 
 func TestSignalHandlersMayInterruptCalls(t *testing.T) {
-	mpich4.run(t, job{}, mpich4.program(t, "guest"), "signals_in_calls").servedAll(t, "allreduce")
+	aloneUnder(t, bothWays, func(t *testing.T, h host) {
+		h.run(t, job{}, h.program(t, "guest"), "signals_in_calls").servedAll(t, "allreduce")
+	})
 }
 
 func TestFloatingPointTrapsDoNotFireInside(t *testing.T) {
-	mpich4.run(t, job{}, mpich4.program(t, "guest"), "traps").servedAll(t, "allreduce")
+	aloneUnder(t, bothWays, func(t *testing.T, h host) {
+		h.run(t, job{}, h.program(t, "guest"), "traps").servedAll(t, "allreduce")
+	})
 }
 
 func TestAForkedChildNeverEntersGo(t *testing.T) {
 	t.Parallel()
-	out := ompi4.run(t, job{}, ompi4.program(t, "guest"), "forks")
-	out.says(t, "allreduce served=2 passed=0", "the child of a fork")
+	under(t, []host{ompi4, component}, func(t *testing.T, h host) {
+		out := h.run(t, job{}, h.program(t, "guest"), "forks")
+		out.says(t, "allreduce served=2 passed=0", "the child of a fork")
+	})
 }
 
 // A busy machine also delays the other rank, so the best of several starts counts.
@@ -49,11 +55,13 @@ func TestStartingAddsUnder30Milliseconds(t *testing.T) {
 }
 
 func TestTheRuntimeIsSmallAndRestsBetweenCalls(t *testing.T) {
-	program := mpich4.program(t, "guest")
-	var hostThreads, threads, hostKiB, kib int
-	if _, err := fmt.Sscan(mpich4.run(t, job{without: true}, program, "footprint").stdout+mpich4.run(t, job{}, program, "footprint").stdout,
-		&hostThreads, &hostKiB, &threads, &kib); err != nil || kib-hostKiB > 20<<10 {
-		t.Errorf("private memory grew from %d KiB to %d; %v", hostKiB, kib, err)
-	}
-	mpich4.run(t, job{env: []string{fmt.Sprint("HOST_THREADS=", hostThreads)}}, program, "quiet_between_calls").servedAll(t, "allreduce")
+	aloneUnder(t, bothWays, func(t *testing.T, h host) {
+		program := h.program(t, "guest")
+		var hostThreads, threads, hostKiB, kib int
+		if _, err := fmt.Sscan(h.run(t, job{without: true}, program, "footprint").stdout+h.run(t, job{}, program, "footprint").stdout,
+			&hostThreads, &hostKiB, &threads, &kib); err != nil || kib-hostKiB > 20<<10 {
+			t.Errorf("private memory grew from %d KiB to %d; %v", hostKiB, kib, err)
+		}
+		h.run(t, job{env: []string{fmt.Sprint("HOST_THREADS=", hostThreads)}}, program, "quiet_between_calls").servedAll(t, "allreduce")
+	})
 }

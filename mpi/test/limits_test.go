@@ -51,7 +51,7 @@ func TestTheProgramMayUseUpALimit(t *testing.T) {
 
 func TestALargeStackLimitDoesNotMultiply(t *testing.T) {
 	t.Parallel()
-	under(t, []host{mpich4, component}, func(t *testing.T, h host) {
+	under(t, bothWays, func(t *testing.T, h host) {
 		h.run(t, job{before: "ulimit -s 512000; ulimit -v 3000000"}, h.program(t, "limits"), "sums").servedAll(t, "allreduce")
 	})
 }
@@ -89,7 +89,7 @@ func TestServingNoneLoadsNoEngine(t *testing.T) {
 	if err := os.WriteFile(site, []byte("TUTTI_SERVE_WITH_GPU=1\n export TUTTI_SERVE = 'None' # for now\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	under(t, []host{mpich4, component}, func(t *testing.T, h host) {
+	under(t, bothWays, func(t *testing.T, h host) {
 		for _, c := range []struct {
 			env    []string
 			engine bool

@@ -62,11 +62,13 @@ func TestAnUnknownMPIIsLeftAlone(t *testing.T) {
 
 func TestAGoProgramIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	flags := strings.Join(mpich4.CFlags(t), " ")
-	program := compile(t, "goprogram", "sh", "-c", `CGO_CFLAGS=$0 CGO_LDFLAGS=$0 go build -buildvcs=false "$@" ./goprogram`, flags)
-	out := mpich4.run(t, job{}, program)
-	out.saysOnce(t, "this is a Go program")
-	out.says(t, "2 ranks")
+	under(t, bothWays, func(t *testing.T, h host) {
+		flags := strings.Join(h.CFlags(t), " ")
+		program := compile(t, "goprogram."+h.Name, "sh", "-c", `CGO_CFLAGS=$0 CGO_LDFLAGS=$0 go build -buildvcs=false "$@" ./goprogram`, flags)
+		out := h.run(t, job{}, program)
+		out.saysOnce(t, "this is a Go program")
+		out.says(t, "2 ranks")
+	})
 }
 
 func TestTuttiOnSomeRanksOnlyIsATimedError(t *testing.T) {

@@ -24,7 +24,9 @@ func TestEveryCollectiveIsServedAndRight(t *testing.T) {
 
 func TestStatsCountAnAlltoallvByItsLongestBlock(t *testing.T) {
 	t.Parallel()
-	mpich4.run(t, job{}, mpich4.program(t, "comms"), "uneven_exchange").says(t, "alltoallv served=1 passed=0 bytes=12 sizes=16:1")
+	under(t, bothWays, func(t *testing.T, h host) {
+		h.run(t, job{}, h.program(t, "comms"), "uneven_exchange").says(t, "alltoallv served=1 passed=0 bytes=12 sizes=16:1")
+	})
 }
 
 func TestEveryTypeAndOperationIsServedAndRight(t *testing.T) {
@@ -50,8 +52,10 @@ func TestBcastBeyond2GiB(t *testing.T) {
 	bed.Slow(t)
 	t.Parallel()
 	bed.Memory(t, 6<<30)
-	ompi4.run(t, job{before: "export TUTTI_NODE=$RANK"}, ompi4.program(t, "types"), "beyond_2_gib").
-		says(t, "bcast served=1 passed=0 bytes=2147483696")
+	aloneUnder(t, []host{ompi4, component}, func(t *testing.T, h host) {
+		h.run(t, job{before: "export TUTTI_NODE=$RANK"}, h.program(t, "types"), "beyond_2_gib").
+			says(t, "bcast served=1 passed=0 bytes=2147483696")
+	})
 }
 
 func TestFortransThreeBindingsWithTraps(t *testing.T) {
@@ -89,19 +93,21 @@ func TestMismatchEndsTheJobAndShowsBothCalls(t *testing.T) {
 
 func TestRulesLeaveCallsToTheHost(t *testing.T) {
 	t.Parallel()
-	rules := filepath.Join(t.TempDir(), "rules")
-	if err := os.WriteFile(rules, []byte("tutti rules 1\nbcast 64 * host\nallreduce * 0-16 tutti\nallreduce * 0-4K host\nallgather 3 1- host\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	// Only rank 0's copy counts.
-	out := ompi4.run(t, job{ranks: 3, before: "export TUTTI_RULES=" + rules + "${RANK#0}"}, ompi4.program(t, "collectives"), "every_collective")
-	out.says(t, "passed_for_rules=")
-	out.servedAll(t, "bcast", "reduce")
+	under(t, []host{ompi4, component}, func(t *testing.T, h host) {
+		rules := filepath.Join(t.TempDir(), "rules")
+		if err := os.WriteFile(rules, []byte("tutti rules 1\nbcast 64 * host\nallreduce * 0-16 tutti\nallreduce * 0-4K host\nallgather 3 1- host\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		// Only rank 0's copy counts.
+		out := h.run(t, job{ranks: 3, before: "export TUTTI_RULES=" + rules + "${RANK#0}"}, h.program(t, "collectives"), "every_collective")
+		out.says(t, "passed_for_rules=")
+		out.servedAll(t, "bcast", "reduce")
+	})
 }
 
 func TestMismatchedCallsEndTheJobWithBoth(t *testing.T) {
 	t.Parallel()
-	under(t, []host{ompi4, mpich5}, func(t *testing.T, h host) {
+	under(t, []host{ompi4, mpich5, component}, func(t *testing.T, h host) {
 		const apart = "export TUTTI_NODE=$RANK"
 		operations := []string{"call 2 on world: rank ", "allreduce(sum, 512 × float64)", "allreduce(max, 512 × float64)"}
 		roots := []string{"call 2 on world: rank ", "bcast(root 0", "bcast(root 1"}

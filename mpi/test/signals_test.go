@@ -6,7 +6,7 @@ import (
 )
 
 func TestNoSignalReachesAThreadOfTuttis(t *testing.T) {
-	aloneUnder(t, []host{mpich4, component}, func(t *testing.T, h host) {
+	aloneUnder(t, bothWays, func(t *testing.T, h host) {
 		program := h.program(t, "signals")
 		h.run(t, job{without: true}, program, "all_wait")
 		h.run(t, job{}, program, "all_wait").servedAll(t, "allreduce")
@@ -16,7 +16,7 @@ func TestNoSignalReachesAThreadOfTuttis(t *testing.T) {
 
 func TestAHandlerThatFitsItsThreadsStackMayInterruptACall(t *testing.T) {
 	t.Parallel()
-	under(t, []host{mpich4, component}, func(t *testing.T, h host) {
+	under(t, bothWays, func(t *testing.T, h host) {
 		j := job{before: "ulimit -s 8192", env: []string{"UCX_HANDLE_ERRORS="}} // or UCX gives the thread a small alternate stack
 		h.run(t, j, h.program(t, "signals"), "deep_handlers").servedAll(t, "allreduce")
 	})

@@ -60,7 +60,6 @@ static void sent_before_a_barrier(void)
 		int burst = 1 + round % 8, found;
 		for (int tag = 0; tag < burst; tag++)
 			MPI_Send(NULL, 0, MPI_INT, !rank, tag, MPI_COMM_WORLD);
-		usleep(burst > 2 ? 200 : 0); /* see progress_drain */
 		MPI_Barrier(MPI_COMM_WORLD);
 		MPI_Iprobe(!rank, burst - 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
 		CHECK(found, "in round %d", round);
