@@ -22,6 +22,9 @@ int threads_start(int count, size_t stack);
 /* Starts one more, and reports whether it could. */
 bool threads_add(void);
 
+/* Notes that the calling thread has entered, so that the process ends when only those threads are left. */
+void threads_note_caller(void);
+
 /* Reports whether the calling thread is one of them. */
 bool is_own_thread(void);
 

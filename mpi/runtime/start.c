@@ -109,6 +109,7 @@ int tuttiAdmit(int *admitted, char *error)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static int processors = 3;
+	threads_note_caller();
 	pthread_mutex_lock(&lock);
 	if (processors < *admitted + 2 && threads_add())
 		processors++;

@@ -1,10 +1,12 @@
 /* Go starts threads when it likes, and ends the process if it cannot. So they are started beforehand, with stacks
  * that do not grow with ulimit -s. */
 #include <errno.h>
+#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +18,7 @@
 static size_t stack_size, stack_usable;
 static _Thread_local char *stack_top; /* null on the program's threads */
 
-static atomic_int idle;
+static atomic_int started, idle;
 static sem_t offered, vacant; /* the job below */
 static struct job {
 	void *(*run)(void *); /* null to end */
@@ -61,6 +63,7 @@ static int spawn(void)
 	pthread_attr_setstacksize(&attributes, stack_size);
 	int error = pthread_create(&(pthread_t){0}, &attributes, await_job, NULL);
 	pthread_attr_destroy(&attributes);
+	started += !error;
 	return error;
 }
 
@@ -76,6 +79,55 @@ static int add_locals(struct dl_phdr_info *object, size_t size, void *total)
 	return 0;
 }
 
+static pid_t process;
+static pthread_key_t caller_key;
+static atomic_int callers; /* the program's threads that have entered, and still exist */
+
+/* Linux counts a main thread that has ended until the process does. */
+static bool is_program_over(void)
+{
+	char text[1024], state;
+	int own = started, all, fd = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	ssize_t length = read(fd, text, sizeof text - 1);
+	close(fd);
+	text[length > 0 ? length : 0] = '\0';
+	const char *fields = strrchr(text, ')');
+	return fields && sscanf(fields, ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %d", &state, &all) == 2 &&
+	       state == 'Z' && all == own + 2; /* that one, and the caller */
+}
+
+/* A process exits when its last thread ends. Go's never do, and take no signal but SIGKILL. */
+static void *await_end(void *unused)
+{
+	for (;; usleep(callers ? 1000000 : 100000))
+		if (!callers && is_program_over())
+			exit(0);
+	return unused;
+}
+
+/* The watcher has a stack of the usual size, since the program's exit handlers run on it. */
+static void forget_caller(void *unused)
+{
+	static atomic_flag watched;
+	(void)unused;
+	if (--callers || getpid() != process || atomic_flag_test_and_set(&watched))
+		return;
+	sigset_t all, mask;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &mask);
+	if (pthread_create(&(pthread_t){0}, NULL, await_end, NULL))
+		atomic_flag_clear(&watched);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+void threads_note_caller(void)
+{
+	if (!is_own_thread() && !pthread_getspecific(caller_key) && pthread_setspecific(caller_key, &callers) == 0)
+		callers++;
+}
+
 int threads_start(int count, size_t stack)
 {
 	stack_size = stack_usable = stack;
@@ -87,6 +139,9 @@ int threads_start(int count, size_t stack)
 		idle++;
 	for (; error && idle > 0; idle--)
 		offer((struct job){0});
+	process = getpid();
+	if (!error)
+		pthread_key_create(&caller_key, forget_caller);
 	return error;
 }
 

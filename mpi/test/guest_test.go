@@ -27,6 +27,14 @@ func TestFloatingPointTrapsDoNotFireInside(t *testing.T) {
 	})
 }
 
+func TestTheProcessEndsWithTheProgramsLastThread(t *testing.T) {
+	t.Parallel()
+	under(t, bothWays, func(t *testing.T, h host) {
+		out := h.run(t, job{}, h.program(t, "guest"), "last_thread_ends")
+		out.says(t, "allreduce served=1 ", "rank 0 has flushed", "rank 1 has flushed")
+	})
+}
+
 func TestAForkedChildNeverEntersGo(t *testing.T) {
 	t.Parallel()
 	under(t, []host{ompi4, component}, func(t *testing.T, h host) {

@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fenv.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -156,8 +157,28 @@ static void traps(void)
 	CHECK(sum > huge && fegetexcept() == (FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW));
 }
 
+static void *outlive_main(void *unused)
+{
+	usleep(400000);
+	printf("rank %d has flushed its output\n", rank);
+	return unused;
+}
+
+static void last_thread_ends(void)
+{
+	start(MPI_THREAD_FUNNELED);
+	check_sum(MPI_COMM_WORLD, 0);
+	MPI_Finalize();
+	timer_t timer; /* nothing less ends a process whose threads block all signals */
+	timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL}, &timer);
+	timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = 20}, NULL);
+	pthread_create(&(pthread_t){0}, NULL, outlive_main, NULL);
+	pthread_exit(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	return run_case(argv[argc - 1], (struct test_case[]){
-		CASE(portrait), CASE(signals_in_calls), CASE(footprint), CASE(quiet_between_calls), CASE(forks), CASE(traps), {0}});
+		CASE(portrait), CASE(signals_in_calls), CASE(footprint), CASE(quiet_between_calls), CASE(forks), CASE(traps),
+		CASE(last_thread_ends), {0}});
 }
