@@ -67,9 +67,11 @@ static void introduce_thread(void)
 	thread.known = true;
 }
 
+/* Go has forgotten it too, and a later destructor of the program's may still make calls. */
 static void forget_thread(void *unused)
 {
 	(void)unused;
+	thread.known = false;
 	threads--;
 }
 

@@ -35,6 +35,13 @@ func TestTheProcessEndsWithTheProgramsLastThread(t *testing.T) {
 	})
 }
 
+func TestAThreadsDestructorMayMakeCalls(t *testing.T) {
+	t.Parallel()
+	under(t, bothWays, func(t *testing.T, h host) {
+		h.run(t, job{}, h.program(t, "guest"), "calls_in_a_destructor").servedAll(t, "allreduce")
+	})
+}
+
 func TestAForkedChildNeverEntersGo(t *testing.T) {
 	t.Parallel()
 	under(t, []host{ompi4, component}, func(t *testing.T, h host) {

@@ -176,9 +176,38 @@ static void last_thread_ends(void)
 	pthread_exit(NULL);
 }
 
+static void call_on_the_way_out(void *unused)
+{
+	(void)unused;
+	MPI_Comm comm;
+	MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+	check_sum(comm, 0);
+	MPI_Comm_free(&comm);
+	stack_t stack;
+	sigaltstack(NULL, &stack);
+	CHECK(stack.ss_flags & SS_DISABLE, "the thread has got a signal stack of %zu bytes", stack.ss_size);
+}
+
+static void *call_and_end(void *key)
+{
+	check_sum(MPI_COMM_WORLD, 0);
+	pthread_setspecific(*(pthread_key_t *)key, key);
+	return NULL;
+}
+
+static void calls_in_a_destructor(void)
+{
+	start(MPI_THREAD_SERIALIZED);
+	pthread_key_t key;
+	pthread_t thread;
+	pthread_key_create(&key, call_on_the_way_out);
+	pthread_create(&thread, NULL, call_and_end, &key);
+	pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	return run_case(argv[argc - 1], (struct test_case[]){
 		CASE(portrait), CASE(signals_in_calls), CASE(footprint), CASE(quiet_between_calls), CASE(forks), CASE(traps),
-		CASE(last_thread_ends), {0}});
+		CASE(last_thread_ends), CASE(calls_in_a_destructor), {0}});
 }
