@@ -48,12 +48,12 @@ int fail(int code, const char *format, ...)
 /* Go's own arithmetic must not trap, and all ranks must round alike. The usual mode costs only a look. */
 #if defined(__x86_64__)
 enum { USUAL_MODE = 0x1f80, STICKY_FLAGS = 0x3f };
-static unsigned get_mode(void) { return __builtin_ia32_stmxcsr(); }
-static void set_mode(unsigned mode) { __builtin_ia32_ldmxcsr(mode); }
+unsigned get_mode(void) { return __builtin_ia32_stmxcsr(); }
+void set_mode(unsigned mode) { __builtin_ia32_ldmxcsr(mode); }
 #elif defined(__aarch64__)
 enum { USUAL_MODE = 0, STICKY_FLAGS = 0 };
-static unsigned get_mode(void) { return __builtin_aarch64_get_fpcr(); }
-static void set_mode(unsigned mode) { __builtin_aarch64_set_fpcr(mode); }
+unsigned get_mode(void) { return __builtin_aarch64_get_fpcr(); }
+void set_mode(unsigned mode) { __builtin_aarch64_set_fpcr(mode); }
 #endif
 
 bool has_usual_mode(void) { return (get_mode() & ~STICKY_FLAGS) == USUAL_MODE; }

@@ -22,6 +22,10 @@ int engine_call_on_sockets(enum entry entry, void *arguments);
 /* Reports whether the thread has entered the engine before, and is not that of a forked child. */
 bool is_admitted(void);
 
+/* The thread's floating-point mode: rounding, flushing to zero, and traps. */
+unsigned get_mode(void);
+void set_mode(unsigned mode);
+
 /* Reports whether the thread's floating-point mode is the one in which the engine computes. */
 bool has_usual_mode(void);
 

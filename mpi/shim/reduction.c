@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "../api/guest.h"
+
 /* A user's function expects elements that are laid out as its datatype says. */
 static int apply_unpacked(const struct reduction *r, char *in, char *inout, int count)
 {
@@ -31,11 +33,16 @@ static void apply(void *context, const void *in, void *inout, size_t count)
 	bool flat = type->gapless && type->extent == type->size;
 	/* Packed elements may be far apart when they are laid out, so few are at a time. */
 	int64_t most = flat ? INT_MAX : (1 << 20) / (llabs(type->extent) + 1) + 1;
+	unsigned engine_mode = get_mode();
+	if (r->mode != engine_mode)
+		set_mode(r->mode);
 	for (int64_t at = 0, n; at < (int64_t)count && !r->failure; at += n) {
 		n = (int64_t)count - at < most ? (int64_t)count - at : most;
 		char *a = (char *)in + at * type->size, *b = (char *)inout + at * type->size;
 		r->failure = flat ? host.Reduce_local(a, b, n, type->handle, r->host_op) : apply_unpacked(r, a, b, n);
 	}
+	if (r->mode != engine_mode)
+		set_mode(engine_mode);
 }
 
 bool reduction_bind(struct reduction *r, handle op, const struct datatype *type)
@@ -49,6 +56,7 @@ bool reduction_bind(struct reduction *r, handle op, const struct datatype *type)
 		return true;
 	}
 	r->host_op = op;
+	r->mode = get_mode();
 	r->type = type;
 	r->op = (tutti_op){.function = apply, .context = r, .element_size = type->size ? type->size : 1};
 	host.Op_commutative(op, &r->op.commutative);

@@ -8,6 +8,7 @@ struct reduction {
 	tutti_op op;
 	handle host_op;
 	const struct datatype *type;
+	unsigned mode; /* the program's floating-point mode, in which its function runs */
 	int failure; /* MPI's code, if the host's function has failed */
 };
 

@@ -42,6 +42,13 @@ func TestAThreadsDestructorMayMakeCalls(t *testing.T) {
 	})
 }
 
+func TestAUsersFunctionRoundsAsTheProgramSays(t *testing.T) {
+	t.Parallel()
+	under(t, bothWays, func(t *testing.T, h host) {
+		h.run(t, job{}, h.program(t, "guest"), "rounds_upward").servedAll(t, "allreduce")
+	})
+}
+
 func TestAForkedChildNeverEntersGo(t *testing.T) {
 	t.Parallel()
 	under(t, []host{ompi4, component}, func(t *testing.T, h host) {

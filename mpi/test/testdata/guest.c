@@ -205,9 +205,34 @@ static void calls_in_a_destructor(void)
 	pthread_join(thread, NULL);
 }
 
+static void add(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+	(void)type;
+	for (int i = 0; i < *count; i++)
+		((double *)inout)[i] += ((double *)in)[i];
+}
+
+/* As interval arithmetic does, for an upper bound. */
+static void rounds_upward(void)
+{
+	start(MPI_THREAD_SINGLE);
+	static double sums[1 << 16];
+	MPI_Op op;
+	MPI_Op_create(add, true, &op);
+	fesetround(FE_UPWARD);
+	for (int n = 1; n <= LENGTH(sums); n *= 256) {
+		for (int i = 0; i < n; i++)
+			sums[i] = rank ? 1e-30 : 1;
+		MPI_Allreduce(MPI_IN_PLACE, sums, n, MPI_DOUBLE, op, MPI_COMM_WORLD);
+		for (int i = 0; i < n; i++)
+			CHECK(sums[i] > 1, "element %d of %d", i, n);
+	}
+	MPI_Op_free(&op);
+}
+
 int main(int argc, char **argv)
 {
 	return run_case(argv[argc - 1], (struct test_case[]){
 		CASE(portrait), CASE(signals_in_calls), CASE(footprint), CASE(quiet_between_calls), CASE(forks), CASE(traps),
-		CASE(last_thread_ends), CASE(calls_in_a_destructor), {0}});
+		CASE(last_thread_ends), CASE(calls_in_a_destructor), CASE(rounds_upward), {0}});
 }
