@@ -121,11 +121,12 @@ func (c *comm) applyFunction(dst, a, b unsafe.Pointer, n int) {
 		callFunction(c.op, a, out)
 		return
 	}
-	const tile, alignment = 32 << 10, 64
+	const tile = 32 << 10
 	size := int(c.op.element_size)
 	step := min(n, max(1, tile/size)*size)
 	if len(c.scratch) < step {
-		c.scratch = make([]byte, (step+alignment-1)&^(alignment-1))
+		release(c.scratch)
+		c.scratch = allocate(step)
 	}
 	for at := 0; at < n; at += step {
 		sum := c.scratch[:copy(c.scratch[:step], right[at:])]

@@ -45,6 +45,7 @@ func (c *comm) hold(whole any) unsafe.Pointer {
 }
 
 func (c *comm) letGo() {
+	release(c.scratch)
 	c.pinner.Unpin()
 	c.alive.Delete()
 }

@@ -90,7 +90,8 @@ struct muster {
 	const int *ranks;
 	int size;
 	bool (*arrived)(struct muster *);
-	uintptr_t request; /* the host's, for arrived */
+	uintptr_t request; /* the host's, for arrived, */
+	int code;          /* and what it has said of it */
 };
 
 /* A coll.Buffer. */

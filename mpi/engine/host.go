@@ -52,6 +52,8 @@ import (
 	"slices"
 	"sync"
 	"unsafe"
+
+	"github.com/tutti/tutti/internal/fault"
 )
 
 // A host is a copy of a tutti_host.
@@ -67,7 +69,16 @@ type host struct {
 func newHost(from *C.tutti_host) *host { return &host{c: *(*C.opaque_host)(unsafe.Pointer(from))} }
 
 // allocate returns memory that a host may be given, which Go's is not: see [mpool.Scratch].
-func allocate(n int) []byte { return unsafe.Slice((*byte)(C.malloc(C.size_t(n))), n) }
+func allocate(n int) []byte {
+	const alignment = 64
+	memory := C.aligned_alloc(alignment, C.size_t(n+alignment)&^(alignment-1))
+	if memory == nil {
+		panic(fault.New(fault.ErrNoMemory, "the process is out of memory"))
+	}
+	return unsafe.Slice((*byte)(memory), n)
+}
+
+func release(allocated []byte) { C.free(unsafe.Pointer(unsafe.SliceData(allocated))) }
 
 func (h *host) progress() { C.call_progress(&h.c) }
 
@@ -98,7 +109,7 @@ func allgatherOf(f *C.tutti_allgather_fn, context *unsafe.Pointer, ranks int) fu
 	return func(own []byte) ([]byte, error) {
 		n := ranks * len(own)
 		lent := allocate(n + len(own))
-		defer C.free(unsafe.Pointer(&lent[0]))
+		defer release(lent)
 		copy(lent[n:], own)
 		if code := C.call_allgather(f, word, unsafe.Pointer(&lent[0]), unsafe.Pointer(&lent[n]), C.size_t(len(own))); code != 0 {
 			return nil, fmt.Errorf("the host's allgather failed with code %d", code)

@@ -111,7 +111,7 @@ int tuttiAdmit(int *admitted, char *error)
 	static int processors = 3;
 	threads_note_caller();
 	pthread_mutex_lock(&lock);
-	if (processors < *admitted + 2 && threads_add())
+	while (processors < *admitted + 2 && threads_add())
 		processors++;
 	int code = introduce((struct newcomer){processors, room_for_handlers()}, error);
 	pthread_mutex_unlock(&lock);
@@ -120,7 +120,7 @@ int tuttiAdmit(int *admitted, char *error)
 
 #define REFUSE(code, ...) (snprintf(error, ERROR_SIZE, "tutti: the engine " __VA_ARGS__), TUTTI_ERR_##code)
 
-int tuttiBoot(size_t *thread_stack, char *error)
+static int boot(size_t *thread_stack, char *error)
 {
 	static char **words;
 	if (!disown_signals())
@@ -140,5 +140,17 @@ int tuttiBoot(size_t *thread_stack, char *error)
 	go_start(1, words);
 	int code = introduce((struct newcomer){0}, error); /* returns once the runtime has started */
 	setrlimit(RLIMIT_NOFILE, &files);
+	return code;
+}
+
+/* The preload and the C API may both be in a process, and each asks. */
+int tuttiBoot(size_t *thread_stack, char *error)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static bool runs;
+	pthread_mutex_lock(&lock);
+	int code = runs ? TUTTI_OK : boot(thread_stack, error);
+	runs = code == TUTTI_OK;
+	pthread_mutex_unlock(&lock);
 	return code;
 }

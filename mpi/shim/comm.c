@@ -46,16 +46,25 @@ static bool have_arrived(struct muster *muster)
 {
 	int done;
 	status ignored;
-	return host.Test(&muster->request, &done, &ignored) || done;
+	return (muster->code = host.Test(&muster->request, &done, &ignored)) || done;
 }
 
-/* Waits for the other ranks under the engine's eye. If one never came, the host's calls that follow would hang in silence. */
-static void muster(const struct comm *comm, const int *ranks)
+static bool is_revoked(const struct comm *comm)
 {
-	struct muster muster = {session.world, ranks, comm->size, have_arrived, 0};
-	host.Ibarrier(comm->handle, &muster.request);
+	int revoked = false;
+	return host.is_revoked && !host.is_revoked(comm->handle, &revoked) && revoked;
+}
+
+/* Waits for the other ranks under the engine's eye. If one never came, the host's calls that follow would hang in silence.
+ * It returns false if the host refuses the communicator, as it does a revoked one. */
+static bool muster(const struct comm *comm, const int *ranks)
+{
+	struct muster muster = {session.world, ranks, comm->size, have_arrived, 0, 0};
+	if (host.Ibarrier(comm->handle, &muster.request))
+		return false;
 	if (engine_call(ENTRY_MUSTER, &muster) != TUTTI_OK)
 		session_abort("%s", tutti_error());
+	return !muster.code && !is_revoked(comm);
 }
 
 /* Returns a refusal, or null. */
@@ -63,7 +72,8 @@ static const char *create(struct comm *comm, int *ranks)
 {
 	if (!translate(comm, ranks))
 		return "other_world";
-	muster(comm, ranks);
+	if (!muster(comm, ranks))
+		return "host_error";
 	handover_open(&comm->handover, comm->handle);
 	tutti_comm *made;
 	int code = tutti_comm_create(session.world, ranks, comm->size, comm_allgather, &comm->handle, &made);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 static const char *const runtimes[] = {"libcuda.so", "libcudart.so", "libamdhip64.so", "libhsa-runtime64.so", "libze_loader.so"};
-static const char *const drivers[] = {"/dev/nvidiactl", "/dev/kfd", "/dev/dri/renderD128"};
+static const char *const drivers[] = {"/dev/nvidiactl", "/dev/kfd"};
 
 static const char *program; /* where its image starts; its data and the heap follow */
 static const struct link_map *newest; /* at the start: the engine, which is never unloaded */

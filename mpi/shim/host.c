@@ -113,6 +113,7 @@ const char *host_recognise(void)
 	HOST_FUNCTIONS(FIND)
 	HOST_LARGE_FUNCTIONS(FIND)
 	HOST_FUNCTIONS(NEED)
+	host.is_revoked = host.abi == ABI_OPEN_MPI ? host_symbol("PMPIX_Comm_is_revoked") : NULL;
 	return NULL;
 }
 

@@ -83,6 +83,7 @@ enum abi { ABI_OPEN_MPI, ABI_MPICH, ABI_STANDARD };
 extern struct host {
 	enum abi abi;
 	handle handle_mask;
+	int (*is_revoked)(handle comm, int *flag); /* null unless it is Open MPI's */
 	const void *in_place;
 	int any_source, any_tag;
 	int err_other;

@@ -64,6 +64,9 @@ static const char *prepare(void)
 		return NULL;
 	if (dl_iterate_phdr(has_go_note, NULL))
 		return "this is a Go program, and a process has room for one Go runtime";
+	const bool *tolerates_faults = host_symbol("ompi_ftmpi_enabled");
+	if (tolerates_faults && *tolerates_faults)
+		return "this job has fault tolerance turned on, and Tutti would not hear of a revoked communicator";
 	engine_thread_stack = 256 << 10; /* none of the program's code runs there */
 	return engine_call(ENTRY_SETTINGS, &session.settings) == TUTTI_OK ? NULL : tutti_error();
 }
@@ -134,10 +137,10 @@ static int stop(handle self, int key, void *value, void *extra)
 		if (tutti_comm_free(world) == TUTTI_ERR_MISMATCH) /* in a communicator that has been freed since */
 			session_abort("%s", tutti_error());
 		progress_stop();
+		host.Comm_free(&session.comm);
 	}
 	host.Group_free(&session.world_group);
 	host.Comm_free(&session.self);
-	host.Comm_free(&session.comm);
 	return 0;
 }
 
@@ -189,10 +192,10 @@ void session_start(void)
 	bool agreed = is_unanimous(call_roll(!excuse, size), size, excuse);
 	host_return_errors(session.comm);
 	tutti_comm *world = agreed ? join(size) : NULL;
-	if (!world) {
+	if (!world || session.idle)
 		host.Comm_free(&session.comm);
+	if (!world)
 		return;
-	}
 
 	predefined_find();
 	devices_watch();

@@ -94,7 +94,7 @@ func TestSettingsThatDifferLeaveAllToTheHost(t *testing.T) {
 func TestTheHostsOwnUsesOfCollectives(t *testing.T) {
 	t.Parallel()
 	under(t, bothWays, func(t *testing.T, h host) {
-		h.run(t, job{ranks: 4}, h.program(t, "comms"), "joined_halves").says(t, "allreduce served=")
+		h.run(t, job{ranks: 4}, h.program(t, "comms"), "joined_halves").servedAll(t, "allreduce")
 		h.run(t, job{ranks: 4, env: []string{"FILE=" + t.TempDir() + "/file"}}, h.program(t, "comms"), "shared_file").servedAll(t, "barrier")
 	})
 }
@@ -105,4 +105,11 @@ func TestARankInAnotherPIDNamespaceIsNotTakenForDead(t *testing.T) {
 		j := job{before: `export OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo; set -- unshare -pf --mount-proc "$@"`}
 		h.run(t, j, h.program(t, "comms"), "late_rank").servedAll(t, "allreduce")
 	})
+}
+
+func TestARevokedCommunicatorIsTheHosts(t *testing.T) {
+	t.Parallel()
+	program := ompi5.program(t, "comms")
+	ompi5.run(t, job{}, program, "revoked").says(t, "passed_for_host_error=0:1")
+	ompi5.run(t, job{before: "export OMPI_MCA_mpi_ft_enable=1"}, program, "sums").saysOnce(t, "fault tolerance", "runs all calls itself")
 }

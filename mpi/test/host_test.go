@@ -58,7 +58,9 @@ func TestDeviceMemoryIsLeftToTheHost(t *testing.T) {
 		j := job{env: []string{"RUNTIME=" + runtime}, before: "export LD_PRELOAD=" + h.library(t, "mock_aware")}
 		program := h.program(t, "gpu")
 		h.run(t, j, program, "loaded_early").says(t, "allreduce served=6 passed=4", "passed_for_gpu=64K:4")
-		h.run(t, j, program, "loaded_late").says(t, "allreduce served=")
+		if served, _ := h.run(t, j, program, "loaded_late").calls("allreduce"); served < 6 { // all, unless a driver is installed
+			t.Errorf("%d calls were served", served)
+		}
 		h.run(t, j, program, "loaded_but_unused").says(t, "allreduce served=10 passed=0", "gpu_vote served=3 ")
 		j.env = append(j.env, "TUTTI_SERVE_WITH_GPU=1")
 		if votes, _ := h.run(t, j, program, "loaded_but_unused").calls("gpu_vote"); votes != 0 {

@@ -86,7 +86,7 @@ func TestItTakesLittleAddressSpace(t *testing.T) {
 func TestServingNoneLoadsNoEngine(t *testing.T) {
 	t.Parallel()
 	site := filepath.Join(t.TempDir(), "tutti.conf")
-	if err := os.WriteFile(site, []byte("TUTTI_SERVE_WITH_GPU=1\n export TUTTI_SERVE = 'None' # for now\n"), 0o600); err != nil {
+	if err := os.WriteFile(site, []byte("\ufeff export TUTTI_SERVE = 'None' # for now\r\nTUTTI_SERVE_WITH_GPU=1\r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	under(t, bothWays, func(t *testing.T, h host) {

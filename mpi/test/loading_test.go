@@ -113,3 +113,9 @@ func TestLargeCountFormsWorkUnderEveryHost(t *testing.T) {
 	ompi4.run(t, job{ranks: 3}, ompi4.program(t, "large"), "all_forms").says(t, "alltoallw served=2 passed=4")
 	ompi4.run(t, job{env: []string{"TUTTI_SERVE=none"}}, ompi4.program(t, "large"), "too_many")
 }
+
+func TestAnMPIProgramMayUseTheCAPIToo(t *testing.T) {
+	t.Parallel()
+	j := job{env: []string{"LIBRARY=" + filepath.Join(build, "lib/libtutti.so")}}
+	mpich4.run(t, j, mpich4.program(t, "comms"), "both_libraries").says(t, "allreduce served=2 passed=0")
+}

@@ -1,7 +1,9 @@
 /* Communicators, threads and errors. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 
+#include "../../include/tutti.h"
 #include "check.h"
 
 static void sums(void)
@@ -88,10 +90,44 @@ static void quadruple_sums(void)
 	MPI_Allreduce(MPI_IN_PLACE, value, 1, MPI_REAL16, MPI_SUM, MPI_COMM_WORLD);
 }
 
+static void revoked(void)
+{
+#if OMPI_MAJOR_VERSION >= 5
+	int MPIX_Comm_revoke(MPI_Comm);
+	start(MPI_THREAD_SINGLE);
+	MPI_Comm comm;
+	MPI_Comm_dup(MPI_COMM_SELF, &comm);
+	MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+	MPIX_Comm_revoke(comm);
+	CHECK(MPI_Barrier(comm) != MPI_SUCCESS);
+#endif
+}
+
+static int gather_own(void *context, void *dst, const void *src, size_t bytes)
+{
+	(void)context;
+	memcpy(dst, src, bytes);
+	return 0;
+}
+
+/* The C API's library, whose path is in LIBRARY, beside the one that is serving MPI. */
+static void both_libraries(void)
+{
+	start(MPI_THREAD_SINGLE);
+	check_sum(MPI_COMM_WORLD, 1);
+	void *library = dlopen(getenv("LIBRARY"), RTLD_NOW), *world;
+	CHECK(library, "%s", dlerror());
+	tutti_host alone = {.struct_size = sizeof alone, .size = 1, .allgather = gather_own};
+	CHECK(((int (*)(tutti_host *, void **))dlsym(library, "tutti_init"))(&alone, &world) == 0);
+	CHECK(((int (*)(void *))dlsym(library, "tutti_barrier"))(world) == 0);
+	check_sum(MPI_COMM_WORLD, 2);
+}
+
 static void short_buffer(void)
 {
 	start(MPI_THREAD_SINGLE);
-	MPI_Bcast(calloc(100, 1), 104, MPI_BYTE, 0, MPI_COMM_WORLD);
+	for (int room = 106; room >= 100; room -= 2) /* the sanitizer sees only the calls that C makes */
+		MPI_Bcast(calloc(room, 1), 102, MPI_BYTE, 0, MPI_COMM_WORLD);
 }
 
 static void churn(void)
@@ -271,5 +307,5 @@ int main(int argc, char **argv)
 		CASE(sums), CASE(uneven_exchange), CASE(halves), CASE(churn), CASE(thousands), CASE(over_half_of_mpichs), CASE(spawns),
 		CASE(session_beside_the_world), CASE(calls_in_callbacks), CASE(threads_on_one_core),
 		CASE(joined_halves), CASE(shared_file), CASE(adjacent_shift), CASE(late_rank), CASE(quadruple_sums), CASE(short_buffer),
-		CASE(errors), CASE(fatal_mismatch), {0}});
+		CASE(revoked), CASE(both_libraries), CASE(errors), CASE(fatal_mismatch), {0}});
 }
