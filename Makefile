@@ -18,7 +18,7 @@ export CGO_CPPFLAGS := $(CGO_CPPFLAGS) $(CPPFLAGS)
 
 GENERATOR := internal/kernel/gen
 
-.PHONY: all test tools lint fresh portable unit race arm64 clean build/bin/tutti
+.PHONY: all test tools lint fresh portable unit race arm64 scaling clean build/bin/tutti
 .DELETE_ON_ERROR:
 
 .DEFAULT_GOAL := all
@@ -72,6 +72,13 @@ arm64: GOFLAGS :=
 arm64: tools
 	$(EMULATED) ./internal/kernel
 	$(EMULATED) -short -run 'EveryCollective|Integer|Operation|SameBitsOnEveryRank|Value|Request|Example' .
+
+# Races the installed MPI libraries on 2, 4, 8 and so on, up to all of the machine's cores.
+CORES ?= $(shell lscpu --parse=core | grep -v '^#' | sort -u | wc -l)
+RACERS ?= --mpi all
+scaling: all
+	sweep=$(CORES); for ranks in 1024 512 256 128 64 32 16 8 4 2; do [ $$ranks -ge $(CORES) ] || sweep=$$ranks,$$sweep; done; \
+	build/bin/tutti bench $(RACERS) --sweep $$sweep --rounds 5 --budget 10ms --sizes 8,1K,64K,1M all -o build/scaling.md -o build/scaling.json
 
 clean:
 	rm -rf build

@@ -37,6 +37,10 @@ type Result struct {
 	AlgorithmBandwidth float64 `json:"algorithm_bandwidth"`
 	BusBandwidth       float64 `json:"bus_bandwidth"`
 
+	// Distance is the microseconds in which two ranks pass a cache line, or 0 if that was not measured, or changed
+	// while the cell was. A hypervisor may move their cores apart, which can triple a call's time.
+	Distance float64 `json:"distance,omitempty"`
+
 	// Samples are the medians of ten stretches of one run or, after [Merged], of each of several runs.
 	Samples []float64 `json:"samples"`
 }

@@ -98,11 +98,20 @@ func (t *timer) run(ctx context.Context, cell Cell, tr *trial) (Result, error) {
 	if !t.oneByOne() {
 		timings, each = stretches, calls/stretches
 	}
+	before, err := t.distance(ctx)
+	if err != nil {
+		return Result{}, err
+	}
 	times, _, err := t.batch(ctx, tr, timings, each)
 	if err != nil {
 		return Result{}, err
 	}
+	after, err := t.distance(ctx)
+	if err != nil {
+		return Result{}, err
+	}
 	result := Summarize(cell, times)
+	result.Distance = Steady(before, after)
 	result.Setup, result.Method, result.Calls = "tutti", t.Method, timings*each
 	result.Algorithm, err = t.verify(ctx, tr)
 	return result, err

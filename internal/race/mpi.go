@@ -23,6 +23,7 @@ var driverMethods = []meter.Method{meter.Gated, meter.Barrier, meter.Loop, meter
 type timing struct {
 	Method, Calls int
 	Times         []float64
+	Before, After float64 // distances
 }
 
 // MPI returns the entrant that runs the cells as an MPI program under a set-up.
@@ -53,6 +54,7 @@ func (s Setup) measure(ctx context.Context, driver string, cfg meter.Config, ran
 		if len(cells) > 0 && len(t.Times) > 0 && uint(t.Method) < uint(len(driverMethods)) {
 			result := meter.Summarize(cells[0], t.Times)
 			result.Method, result.Calls, cells = driverMethods[t.Method], t.Calls, cells[1:]
+			result.Distance = meter.Steady(t.Before, t.After)
 			cfg.Progress(result)
 		}
 	}}

@@ -83,6 +83,9 @@ func Run(ctx context.Context, race Race) (*meter.Report, error) {
 			}
 		}
 	}
+	if len(race.Entrants) > 1 {
+		report.Results = meter.AtLikeDistances(report.Results)
+	}
 	meter.SortByRanks(report, race.Ranks)
 	return meter.Merged(report), cmp.Or(context.Cause(ctx), errors.Join(failures...))
 }

@@ -92,7 +92,24 @@ func Medians(report *meter.Report) Table {
 }
 
 // Speedups says how each set-up with Tutti did against the best without it. It has no rows if there is no such pair.
+// A sweep has rows for each number of ranks.
 func Speedups(report *meter.Report) Table {
+	sweep := GroupBy(report.Results, func(r meter.Result) int { return r.Ranks })
+	if len(sweep) < 2 {
+		return speedups(report)
+	}
+	var t Table
+	for _, results := range sweep {
+		part := speedups(&meter.Report{Results: results})
+		t.Header, t.Labels, t.Notes = slices.Insert(part.Header, 1, "ranks"), part.Labels, part.Notes
+		for _, row := range part.Rows {
+			t.Rows = append(t.Rows, slices.Insert(row, 1, strconv.Itoa(results[0].Ranks)))
+		}
+	}
+	return t
+}
+
+func speedups(report *meter.Report) Table {
 	best, own := map[string][]float64{}, map[string][]float64{}
 	for _, cell := range byCell(report) {
 		fastest, times := BestRival(cell, cell[0].Cell), map[string]float64{}

@@ -1,6 +1,8 @@
 /* The methods, step by step as in internal/meter. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "driver.h"
 
@@ -70,10 +72,29 @@ static int64_t batch(const struct timer *timer, struct trial *t, int timings, in
 	return least / each;
 }
 
-static void print(const struct timer *timer, const struct trial *t, int timings, int each)
+static int ascending(const void *a, const void *b) { return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b); }
+
+static double distance(const struct timer *timer, const struct trial *t)
+{
+	enum { TRIES = 9, PASSES = 200 };
+	if (timer->method != GATED || t->ranks != 2 || sysconf(_SC_NPROCESSORS_ONLN) < 2)
+		return 0;
+	double times[TRIES];
+	for (int i = 0; i < TRIES; i++) {
+		int64_t start = now();
+		for (int pass = 0; pass < PASSES; pass++)
+			gate_pass();
+		times[i] = (now() - start) / (1e3 * PASSES);
+	}
+	qsort(times, TRIES, sizeof *times, ascending);
+	return times[TRIES / 2];
+}
+
+static void print(const struct timer *timer, const struct trial *t, int timings, int each, double before, double after)
 {
 	double divisor = 1e3 * each * (t->op.messages ?: 1) * (is_averaged(timer, t) ? t->ranks : 1);
-	printf("tutti-bench {\"method\":%d,\"calls\":%d,\"times\":[", timer->method, timings * each);
+	printf("tutti-bench {\"method\":%d,\"calls\":%d,\"before\":%.4f,\"after\":%.4f,\"times\":[",
+	       timer->method, timings * each, before, after);
 	for (int i = 0; i < timings; i++)
 		printf("%s%.4f", i ? "," : "", (left[i] - entered[i]) / divisor);
 	printf("]}\n");
@@ -88,7 +109,9 @@ void measure(const struct timer *timer, struct trial *t)
 	int64_t pace = one_by_one ? batch(timer, t, ESTIMATE_CALLS, 1) : batch(timer, t, 2, ESTIMATE_CALLS);
 	int calls = clamp(timer->budget / pace, STRETCHES, one_by_one ? MAX_TIMINGS : MAX_CALLS);
 	int timings = one_by_one ? calls : STRETCHES, each = calls / timings;
+	double before = distance(timer, t);
 	batch(timer, t, timings, each);
+	double after = distance(timer, t);
 
 	trial_spoil(t);
 	t->op.call(t);
@@ -96,6 +119,6 @@ void measure(const struct timer *timer, struct trial *t)
 	/* Nobody starts the next cell while rank 0 prints, nor does it print what another rank finds wrong. */
 	MPI_Barrier(WORLD);
 	if (t->rank == 0)
-		print(timer, t, timings, each);
+		print(timer, t, timings, each, before, after);
 	MPI_Barrier(WORLD);
 }
