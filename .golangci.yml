@@ -7,8 +7,9 @@ linters:
   settings:
     # Imports point one way:
     #
-    #   cmd → internal/{launch,tune,doctor} → internal/meter → tutti → internal/engine → coll/hier → coll/{sm,tuned}
-    #   → coll, transport → bootstrap, internal/node → mpool, internal/dial → internal/{kernel,wait,topo,config,pmi,pmix,slurm}
+    #   cmd → internal/{launch,tune,doctor} → internal/meter → tutti → internal/engine → coll/{planner,executor}
+    #   → coll/{hier,board} → coll/{sm,tuned} → coll/plan → coll, transport
+    #   → bootstrap, internal/node → mpool, internal/dial → internal/{kernel,wait,topo,config,pmi,pmix,slurm}
     #   → internal/fault
     #
     # Tests may import anything.
@@ -53,7 +54,7 @@ linters:
           deny:
             - pkg: github.com/tutti/tutti
         foundations:
-          files: ["!$test", "${config-path}/internal/{kernel,wait,topo,config,pmi,pmix,slurm}/**"]
+          files: ["!$test", "${config-path}/internal/{kernel,wait,topo,ranks,config,pmi,pmix,slurm}/**"]
           deny:
             - pkg: github.com/tutti/tutti
           allow: [github.com/tutti/tutti/internal/fault, github.com/tutti/tutti/internal/textfile]
@@ -81,17 +82,20 @@ linters:
           deny:
             - pkg: github.com/tutti/tutti/internal/coll/
             - pkg: github.com/tutti/tutti/internal/transport
-        sm:
-          files: ["!$test", "${config-path}/internal/coll/sm/**"]
+        algorithms: # are pure functions
+          files: ["!$test", "${config-path}/internal/coll/{plan,sm,tuned,hier,planner}/**"]
           deny:
-            - pkg: github.com/tutti/tutti/internal/coll/hier
-            - pkg: github.com/tutti/tutti/internal/coll/tuned
+            - pkg: github.com/tutti/tutti/internal/coll/board
+            - pkg: github.com/tutti/tutti/internal/coll/executor
+            - pkg: github.com/tutti/tutti/internal/node
             - pkg: github.com/tutti/tutti/internal/transport
-        tuned:
-          files: ["!$test", "${config-path}/internal/coll/tuned/**"]
+        execution: # knows no algorithm
+          files: ["!$test", "${config-path}/internal/coll/{board,executor}/**"]
           deny:
             - pkg: github.com/tutti/tutti/internal/coll/hier
+            - pkg: github.com/tutti/tutti/internal/coll/planner
             - pkg: github.com/tutti/tutti/internal/coll/sm
+            - pkg: github.com/tutti/tutti/internal/coll/tuned
 formatters:
   enable: [gofmt]
 issues:

@@ -58,7 +58,8 @@ func TestReproducibleModeGivesTheSameBitsHoweverTheJobRuns(t *testing.T) {
 				t.Errorf("%+v: %v", j, err)
 			}
 		}
-		if err := (job{Size: size, Nodes: nodes}).run(main); err == nil {
+		// One node that is crowded folds from the left anyway.
+		if err := (job{Size: size, Nodes: nodes}).run(main); err == nil && nodes != nil {
 			t.Errorf("nodes %v: the order makes no difference even without the mode", nodes)
 		}
 	}

@@ -67,7 +67,7 @@ func Identify(ctx context.Context, s *config.Settings) (Identity, error) {
 }
 
 func alone() Identity {
-	id := Hosted(0, 1, func(own []byte) ([]byte, error) { return own, nil })
+	id := Hosted(0, 1, func([]byte, Operation) error { return nil })
 	id.OneMachine, id.StartedBy = true, ""
 	return id
 }

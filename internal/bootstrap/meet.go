@@ -15,10 +15,11 @@ import (
 
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/mpool"
+	"github.com/tutti/tutti/internal/ranks"
 )
 
 // protocol changes whenever the messages or the contents of the segment do.
-const protocol = 2
+const protocol = 3
 
 // A Meeting describes one rank's part in starting a job. Each of its four steps ends at a fence:
 //
@@ -151,7 +152,7 @@ func (m *Meeting) publish(ctx context.Context, place Place) (Modex, error) {
 	var record []byte
 	endpoint, failure := m.Enter(place)
 	if m.Rank == place.Ranks[0] {
-		record = Record{place.Ranks, m.Host, endpoint}.encode()
+		record = Record{ranks.Of(place.Ranks...), m.Host, endpoint}.encode()
 	}
 	if err := m.Launcher.Fence(ctx, record, failure); err != nil || record == nil {
 		return nil, err

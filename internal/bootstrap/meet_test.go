@@ -15,6 +15,7 @@ import (
 
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/mpool"
+	"github.com/tutti/tutti/internal/ranks"
 )
 
 func TestExactlyOneRankCreatesTheSegment(t *testing.T) {
@@ -56,7 +57,7 @@ func hosted(job []Meeting) []Meeting {
 		for range job {
 			inboxes[rank] = append(inboxes[rank], make(chan []byte, 1))
 		}
-		job[rank].Identity = Hosted(rank, len(job), func(own []byte) (all []byte, _ error) {
+		job[rank].Identity = Hosted(rank, len(job), ByAllgather(func(own []byte) (all []byte, _ error) {
 			for _, inbox := range inboxes {
 				inbox[rank] <- own
 			}
@@ -64,13 +65,13 @@ func hosted(job []Meeting) []Meeting {
 				all = append(all, <-from...)
 			}
 			return all, nil
-		})
+		}))
 	}
 	return job
 }
 
 func TestRanksOfANodeFindEachOtherInAnyOrder(t *testing.T) {
-	want := []Record{{[]int{0, 3, 4, 6}, "cn7", []byte{0}}, {[]int{1, 5}, "cn1", []byte{1}}, {[]int{2}, "cn4", []byte{2}}}
+	want := []Record{{ranks.Of(0, 3, 4, 6), "cn7", []byte{0}}, {ranks.Of(1, 5), "cn1", []byte{1}}, {ranks.Of(2), "cn4", []byte{2}}}
 	for _, job := range [][]Meeting{newJob(t, 7), hosted(newJob(t, 7))} {
 		got, err := modexOf(t, job, func(rank int) int { return []int{7, 1, 4, 7, 7, 1, 7}[rank] }).Records()
 		if err != nil || !reflect.DeepEqual(got, want) {
@@ -96,10 +97,10 @@ func TestModexHasOneRecordPerNodeHoweverManyRanks(t *testing.T) {
 }
 
 func FuzzRecords(f *testing.F) {
-	f.Add(Record{[]int{0, 2, 4, 5}, "cn1", []byte{1, 2}}.encode())
+	f.Add(Record{ranks.Of(0, 2, 4, 5), "cn1", []byte{1, 2}}.encode())
 	f.Fuzz(func(t *testing.T, b []byte) {
 		records, err := Modex(b).Records()
-		if err == nil && slices.ContainsFunc(records, func(r Record) bool { return len(r.Ranks) == 0 }) {
+		if err == nil && slices.ContainsFunc(records, func(r Record) bool { return r.Ranks.Len() == 0 }) {
 			t.Errorf("a node without ranks: %v", records)
 		}
 	})

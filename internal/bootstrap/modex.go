@@ -4,7 +4,8 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"slices"
+
+	"github.com/tutti/tutti/internal/ranks"
 )
 
 // A Modex is what the nodes of a job tell each other: one Record each, in the order of their lowest ranks.
@@ -13,7 +14,7 @@ type Modex []byte
 // A Record describes a node. It says nothing of the segment, and its length does not grow with the node's ranks as
 // long as they are evenly spaced.
 type Record struct {
-	Ranks    []int // in rising order; the first is the node's leader
+	Ranks    ranks.List // in rising order; the first is the node's leader
 	Host     string
 	Endpoint []byte // how to reach the leader
 }
@@ -58,10 +59,13 @@ func collect(ctx context.Context, launcher Launcher, size int) (modex Modex, err
 			return nil, err
 		}
 		r, _, err := cutRecord(b)
-		if err != nil || r.Ranks[0] != leader || slices.Max(r.Ranks) >= size {
+		if err != nil || r.Ranks.At(0) != leader {
 			return nil, errRecord
 		}
-		for _, rank := range r.Ranks {
+		for _, rank := range r.Ranks.All() {
+			if rank < leader || rank >= size || listed[rank] {
+				return nil, errRecord
+			}
 			listed[rank] = true
 		}
 		modex = append(modex, b...)
@@ -84,34 +88,24 @@ func cutField(b []byte) (field, rest []byte, err error) {
 // A run is evenly spaced ranks.
 type run struct{ First, Step, Count uint32 }
 
-func appendRanks(b []byte, ranks []int) []byte {
+func appendRanks(b []byte, list ranks.List) []byte {
 	var runs []run
-	for len(ranks) > 0 {
-		step, count := 0, 1
-		if len(ranks) > 1 {
-			step = ranks[1] - ranks[0]
-		}
-		for count < len(ranks) && ranks[count]-ranks[count-1] == step {
-			count++
-		}
-		runs, ranks = append(runs, run{uint32(ranks[0]), uint32(step), uint32(count)}), ranks[count:]
-	}
+	list.Runs(func(first, stride, count int) { runs = append(runs, run{uint32(first), uint32(stride), uint32(count)}) })
 	field, _ := binary.Append(nil, binary.LittleEndian, runs) // fails only for a type of no fixed size
 	return appendField(b, field)
 }
 
-func cutRanks(b []byte) (ranks []int, rest []byte, err error) {
-	const mostOnANode = 1 << 16
+func cutRanks(b []byte) (list ranks.List, rest []byte, err error) {
+	const mostOnANode, runSize = 1 << 16, 12
 	field, rest, _ := cutField(b) // if that fails, there are no ranks
-	runs := make([]run, len(field)/binary.Size(run{}))
-	_, err = binary.Decode(field, binary.LittleEndian, runs)
-	for _, r := range runs {
-		for i := 0; i < int(r.Count) && len(ranks) <= mostOnANode; i++ {
-			ranks = append(ranks, int(r.First)+i*int(r.Step))
+	for word := binary.LittleEndian.Uint32; len(field) >= runSize; field = field[runSize:] {
+		r := run{word(field), word(field[4:]), word(field[8:])}
+		for i := 0; i < int(r.Count) && list.Len() <= mostOnANode; i++ {
+			list.Append(int(r.First) + i*int(r.Step))
 		}
 	}
-	if err != nil || len(ranks) == 0 || len(ranks) > mostOnANode {
-		return nil, nil, errRecord
+	if list.Len() == 0 || list.Len() > mostOnANode {
+		return ranks.List{}, nil, errRecord
 	}
-	return ranks, rest, nil
+	return list, rest, nil
 }

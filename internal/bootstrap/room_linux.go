@@ -19,6 +19,7 @@ import (
 	"github.com/tutti/tutti/internal/dial"
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/mpool"
+	"github.com/tutti/tutti/internal/ranks"
 )
 
 // A room is where the ranks of a node find each other: an abstract Unix socket. The first to bind it is the creator,
@@ -148,20 +149,20 @@ func (r *room) handOut(layout func(ranks int) mpool.Config) (Place, error) {
 	if r.failure != nil {
 		return Place{}, r.failure
 	}
-	ranks := slices.AppendSeq([]int{r.rank}, maps.Keys(r.guests))
-	slices.Sort(ranks)
-	segment, err := mpool.Create(layout(len(ranks)))
+	here := slices.AppendSeq([]int{r.rank}, maps.Keys(r.guests))
+	slices.Sort(here)
+	segment, err := mpool.Create(layout(len(here)))
 	if err != nil {
 		return Place{}, err
 	}
-	list := appendRanks(nil, ranks)
+	list := appendRanks(nil, ranks.Of(here...))
 	list = append(binary.LittleEndian.AppendUint32(nil, uint32(len(list))), list...)
 	for rank, conn := range r.guests {
 		if n, _, err := conn.WriteMsgUnix(list, unix.UnixRights(segment.Descriptor()), nil); err != nil || n < len(list) {
 			return Place{Segment: segment}, fault.New(fault.ErrLost, "cannot send rank %d the segment: %v", rank, err)
 		}
 	}
-	return Place{Segment: segment, Ranks: ranks}, nil
+	return Place{Segment: segment, Ranks: here}, nil
 }
 
 // receive takes what handOut has sent.
@@ -183,7 +184,9 @@ func (r *room) receive() (place Place, err error) {
 	}
 	list := make([]byte, binary.LittleEndian.Uint32(length))
 	if _, err = io.ReadFull(r.creator, list); err == nil {
-		place.Ranks, _, err = cutRanks(list)
+		var here ranks.List
+		here, _, err = cutRanks(list)
+		place.Ranks = here.Ints()
 	}
 	return place, err
 }

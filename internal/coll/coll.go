@@ -1,21 +1,7 @@
-// Package coll is the vocabulary that the engine shares with the modules that run collectives.
+// Package coll is the vocabulary that the engine shares with the packages that plan and run collectives.
 package coll
 
-import (
-	"context"
-
-	"github.com/tutti/tutti/internal/kernel"
-)
-
-// A Module runs the collectives of one communicator, one call at a time.
-type Module interface {
-	// Run makes a call whose arguments have been checked. After an error the module is good only for Close.
-	// The call is the one that the communicator's Ledger has last had added, or a step of it.
-	Run(ctx context.Context, call *Call) error
-	// Algorithm names what the last call ran, as rules do.
-	Algorithm() string
-	Close()
-}
+import "github.com/tutti/tutti/internal/kernel"
 
 // A Kind is one of the collectives.
 type Kind uint8
@@ -87,23 +73,6 @@ func (c *Call) Length() int {
 		return c.Src.Each
 	}
 	return len(c.Src.Bytes)
-}
-
-// Query returns what rules go by.
-func (c *Call) Query(ranks int) Query {
-	q := Query{Kind: c.Kind, Ranks: ranks, Ordered: c.Op.Ordered}
-	switch c.Kind {
-	case Gatherv, Scatterv, Alltoallv:
-	case Allgather:
-		q.Bytes = ranks * c.Dst.Each
-	case Allgatherv:
-		for _, block := range c.Dst.Blocks {
-			q.Bytes += len(block)
-		}
-	default:
-		q.Bytes = c.Length()
-	}
-	return q
 }
 
 // A Buffer is a call's input or output. For most collectives that is Bytes. Where it has a block for each rank,

@@ -7,17 +7,20 @@ import (
 )
 
 // A Ledger is a rank's record of its calls on one communicator. It words the errors about ranks that disagree.
-// mpi/api/express.c has a copy of Add, and of the layout up to recent.
 type Ledger struct {
-	Notice        // the current call
-	digest uint64 // of all calls so far
-	own    uint64 // calls that the engine made for its own ends, which a program's count leaves out
-	recent [16]entry
-
+	*Record
 	Name Name
 	Rank int // in the job
 	// Blame returns an error of the given kind about a rank of the job.
 	Blame func(rank int, kind error, format string, args ...any) error
+}
+
+// A Record is the part of a ledger that C may keep. mpi/api/stepper.c adds to it as Add does.
+type Record struct {
+	Notice        // the current call
+	digest uint64 // of all calls so far
+	own    uint64 // calls that the engine made for its own ends, which a program's count leaves out
+	recent [16]entry
 }
 
 // A Notice says which call a rank is in, or has made last. Ranks that disagree may each wait for a message that the
@@ -44,8 +47,8 @@ func (n Name) String() string {
 
 // Add enters the next call.
 func (l *Ledger) Add(call *Call) {
-	s := signatureOf(call)
-	history := l.digest &^ lengthMask
+	s := SignatureOf(call)
+	history := l.digest &^ LengthMask
 	l.digest = mix(mix(l.digest, s.What), s.Extent)
 	s.Extent |= history
 	l.Number++
@@ -133,4 +136,4 @@ func (l *Ledger) Unmatched(peer int, last Signature, more bool) error {
 }
 
 // Follows reports whether a signature is of the call after this rank's last.
-func (l *Ledger) Follows(s Signature) bool { return s.history() == l.digest&^lengthMask }
+func (l *Ledger) Follows(s Signature) bool { return s.history() == l.digest&^LengthMask }

@@ -16,6 +16,7 @@ type Query struct {
 	// their lengths, and otherwise one rank's buffer or block.
 	Bytes   int
 	Ordered bool
+	Crowded bool // the ranks take turns on their CPUs
 }
 
 // A Rule names the algorithm for some calls.
@@ -23,6 +24,7 @@ type Rule struct {
 	Kind         Kind // a v-form in which all ranks know all lengths goes by the rules of its plain form
 	Ranks, Bytes Range
 	Algorithm    string // a name, and perhaps a colon and a parameter
+	Crowded      bool   // a default that is only for such calls
 	Predicted    bool   // by a model, and not measured
 	Origin       string // such as a file and a line
 }
@@ -38,6 +40,11 @@ func UpTo(n int) Range { return Range{0, n} }
 
 // Has reports whether n is in the range.
 func (r Range) Has(n int) bool { return r.From <= n && n <= r.To }
+
+// Covers reports whether the rule is for a call of its collective.
+func (r *Rule) Covers(q Query) bool {
+	return r.Ranks.Has(q.Ranks) && r.Bytes.Has(q.Bytes) && (q.Crowded || !r.Crowded)
+}
 
 // Name returns the algorithm without its parameter.
 func (r *Rule) Name() string {
@@ -87,7 +94,7 @@ func Compile[C Choice](parse func(Kind, string) (C, error), lists ...[]Rule) (*T
 func (t *Table[C]) Find(q Query) *Row[C] {
 	rows := t[q.Kind.Ruled()]
 	for i := range rows {
-		if r := &rows[i]; r.Ranks.Has(q.Ranks) && r.Bytes.Has(q.Bytes) && r.Choice.Fits(q) {
+		if r := &rows[i]; r.Covers(q) && r.Choice.Fits(q) {
 			return r
 		}
 	}

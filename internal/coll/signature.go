@@ -17,17 +17,17 @@ type Signature struct {
 	What uint64
 }
 
-const (
-	lengthMask = 1<<48 - 1
-	flagBit    = 1 << 48 // a reduction is ordered, or another call is internal
-)
+// LengthMask is the bits of an Extent that are a length.
+const LengthMask = 1<<48 - 1
+
+const flagBit = 1 << 48 // a reduction is ordered, or another call is internal
 
 func mix(digest, value uint64) uint64 {
 	return bits.RotateLeft64(digest^value, 23) * 0x9e3779b97f4a7c15
 }
 
-// signatureOf leaves out the digest, and the lengths that depend on the pair of ranks.
-func signatureOf(call *Call) Signature {
+// SignatureOf leaves out the digest, and the lengths that depend on the pair of ranks.
+func SignatureOf(call *Call) Signature {
 	op := &call.Op
 	s := Signature{
 		Extent: uint64(call.Length()),
@@ -53,10 +53,10 @@ func digestOf(blocks [][]byte) (digest uint64) {
 	return digest >> 32 << 32 &^ flagBit
 }
 
-func (s Signature) history() uint64 { return s.Extent &^ lengthMask }
+func (s Signature) history() uint64 { return s.Extent &^ LengthMask }
 
 // Bytes returns the length of the block that the signature concerns.
-func (s Signature) Bytes() int { return int(s.Extent & lengthMask) }
+func (s Signature) Bytes() int { return int(s.Extent & LengthMask) }
 
 func (s Signature) kind() Kind { return Kind(s.What >> 8) }
 
@@ -67,7 +67,7 @@ func (s Signature) Agrees(t Signature) bool { return s.Extent == t.Extent && (s.
 // collective whose lengths depend on the pair of ranks.
 func (s *Signature) Concern(bytes int) {
 	if s.pairwise() {
-		s.Extent = s.Extent&^lengthMask | uint64(bytes)
+		s.Extent = s.Extent&^LengthMask | uint64(bytes)
 	}
 }
 

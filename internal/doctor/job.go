@@ -132,7 +132,7 @@ func (p *prober) probe(ctx context.Context, records []bootstrap.Record) []Path {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTime)
 	defer cancel()
-	own := slices.IndexFunc(records, func(r bootstrap.Record) bool { return r.Ranks[0] == p.me.ID })
+	own := slices.IndexFunc(records, func(r bootstrap.Record) bool { return r.Ranks.At(0) == p.me.ID })
 	paths := make([]Path, min(len(records)-1, mostPaths))
 	var probes sync.WaitGroup
 	for i := range paths {
@@ -141,7 +141,7 @@ func (p *prober) probe(ctx context.Context, records []bootstrap.Record) []Path {
 		paths[i] = Path{Ways: make([]Way, len(at.Addresses))}
 		for j, address := range at.Addresses {
 			probes.Go(func() {
-				through, err := p.host.Try(ctx, p.me, record.Ranks[0], netip.AddrPortFrom(address, uint16(at.Port)))
+				through, err := p.host.Try(ctx, p.me, record.Ranks.At(0), netip.AddrPortFrom(address, uint16(at.Port)))
 				if paths[i].Ways[j] = (Way{Address: address.String(), Interface: through}); err != nil {
 					paths[i].Ways[j].Error = err.Error()
 				}
@@ -155,7 +155,7 @@ func (p *prober) probe(ctx context.Context, records []bootstrap.Record) []Path {
 func collect(ctx context.Context, launcher bootstrap.Launcher, records []bootstrap.Record) (*Report, error) {
 	report := &Report{make([]Node, len(records))}
 	for i, record := range records {
-		text, err := launcher.Get(ctx, record.Ranks[0])
+		text, err := launcher.Get(ctx, record.Ranks.At(0))
 		if err == nil {
 			err = json.Unmarshal(text, &report.Nodes[i])
 		}

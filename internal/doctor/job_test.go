@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 
 	"github.com/tutti/tutti/internal/bootstrap"
+	"github.com/tutti/tutti/internal/ranks"
 )
 
 // forgetful is a launcher that loses the records once a rank has left.
@@ -40,7 +41,7 @@ func TestNoRankLeavesBeforeItsReportIsRead(t *testing.T) {
 		l.fence.Add(2)
 		go func() { _, _ = conclude(t.Context(), bootstrap.Identity{Rank: 1, Launcher: l}, nil) }()
 		synctest.Wait()
-		report, err := conclude(t.Context(), bootstrap.Identity{Launcher: l}, []bootstrap.Record{{Ranks: []int{0}}, {Ranks: []int{1}}})
+		report, err := conclude(t.Context(), bootstrap.Identity{Launcher: l}, []bootstrap.Record{{Ranks: ranks.Of(0)}, {Ranks: ranks.Of(1)}})
 		if err != nil || len(report.Nodes) != 2 {
 			t.Errorf("got %v, %v", report, err)
 		}

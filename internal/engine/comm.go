@@ -6,9 +6,12 @@ import (
 	"fmt"
 
 	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/coll/sm"
+	"github.com/tutti/tutti/internal/coll/board"
+	"github.com/tutti/tutti/internal/coll/executor"
+	"github.com/tutti/tutti/internal/coll/planner"
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/node"
+	"github.com/tutti/tutti/internal/ranks"
 	"github.com/tutti/tutti/internal/rules"
 	"github.com/tutti/tutti/internal/wait"
 )
@@ -29,13 +32,16 @@ type Comm struct {
 
 // A core is what a Comm shares with the one that its requests are given. They take turns with it.
 type core struct {
-	module  coll.Module
-	process *process
-	ledger  coll.Ledger
-	book    *rules.Book
+	planner  *planner.Planner
+	executor *executor.Executor
+	ran      *planner.Plan // by the last call
+	port     *board.Port   // nil without neighbours, or without shared memory
+	process  *process
+	ledger   coll.Ledger
+	book     *rules.Book
 
-	id                           uint64
-	members                      []int       // their ranks in the job
+	id uint64
+	roster
 	group                        *node.Group // those on this node
 	wire                         Wire        // nil if no transport is on
 	isWorld, fellBack, forgotten bool
@@ -58,7 +64,7 @@ func (c *Comm) JobRank(rank int) int {
 	if uint(rank) >= uint(c.size) {
 		return -1
 	}
-	return c.members[rank]
+	return c.members.At(rank)
 }
 
 // Usable returns the reason, if there is one, why no call can be made now.
@@ -107,24 +113,38 @@ func (c *Comm) run(ctx context.Context) error {
 	}
 	err := errPanicked
 	c.unusable = errBusy
-	defer func() {
-		if c.unusable = nil; err != nil {
-			_ = c.fail(err)
-		}
-		c.Discard()
-	}()
+	defer c.conclude(&err)
 	c.ledger.Add(&c.call)
-	err = c.module.Run(ctx, &c.call)
+	plan := c.planner.For(&c.call)
+	if c.ran, err = plan, c.execute(ctx, plan, &c.call); err == nil && c.process.cfg.Settings.Check {
+		// A rank that has only sent then learns of a mismatch at once.
+		barrier := new(coll.Call)
+		c.ran = new(*plan) // whose memory the barrier's may take
+		err = c.execute(ctx, c.planner.For(barrier), barrier)
+	}
 	return err
+}
+
+// conclude ends a call, however it has gone.
+func (c *Comm) conclude(err *error) {
+	if c.unusable = nil; *err != nil {
+		_ = c.fail(*err)
+		c.executor.Abandon()
+	}
+	c.Discard()
+}
+
+func (c *core) execute(ctx context.Context, p *planner.Plan, call *coll.Call) error {
+	if err := c.executor.Start(&p.Plan, call); err != nil {
+		return err
+	}
+	return c.executor.Finish(ctx)
 }
 
 var errPanicked = fault.New(fault.ErrBroken, "a call panicked, or its goroutine ended")
 
 // Algorithm names what the last collective ran.
-func (c *Comm) Algorithm() string { return c.module.Algorithm() }
-
-// Express lets a host make short calls without entering Go.
-func (c *Comm) Express() (sm.Express, bool) { return sm.ExpressFor(c.module) }
+func (c *Comm) Algorithm() string { return c.ran.Algorithm() }
 
 // Counts reports whether calls are counted.
 func (c *Comm) Counts() bool { return c.process.stats != nil }
@@ -179,7 +199,10 @@ func (c *Comm) close() error {
 		err = errors.Join(err, p.node.Segment.Unmap(mem))
 	}
 	if !stillSending {
-		c.module.Close()
+		c.executor.Close()
+	}
+	if c.port != nil {
+		c.port.Close()
 	}
 	c.group.Close()
 	return errors.Join(err, p.commClosed())
@@ -194,7 +217,7 @@ func (c *Comm) Leave() {
 }
 
 // Nodes returns the communicator's ranks by node, in the order of their first.
-func (c *Comm) Nodes() [][]int { return c.process.byNode(c.members) }
+func (c *Comm) Nodes() []ranks.List { return c.layout.Nodes }
 
 // SpansNodes reports whether the communicator has ranks on other nodes.
 func (c *Comm) SpansNodes() bool { return len(c.group.Members) < c.size }

@@ -11,6 +11,7 @@ import (
 	"github.com/tutti/tutti/internal/coll"
 	"github.com/tutti/tutti/internal/fabrics"
 	"github.com/tutti/tutti/internal/fault"
+	"github.com/tutti/tutti/internal/ranks"
 	"github.com/tutti/tutti/internal/rdma"
 	"github.com/tutti/tutti/internal/transport"
 )
@@ -111,7 +112,7 @@ func (p *process) probe(ctx context.Context, all assembly, network transport.Net
 	patience := min(10*time.Second, p.cfg.Settings.LinkTimeout)
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	c := p.join(ticket{id: id}, plan{all.leaders, network, p.book})
+	c := p.join(ticket{id: id}, draft{p.rosterOf(ranks.Of(all.leaders...)), network, p.book})
 	err := c.runOwn(ctx, coll.Call{Kind: coll.Barrier})
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("after %v, %w; check that the hosts' ports are on one network", patience, err)

@@ -4,10 +4,12 @@ import (
 	"slices"
 
 	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/coll/fixed"
-	"github.com/tutti/tutti/internal/coll/hier"
-	"github.com/tutti/tutti/internal/coll/sm"
-	"github.com/tutti/tutti/internal/coll/tuned"
+	"github.com/tutti/tutti/internal/coll/executor"
+	"github.com/tutti/tutti/internal/coll/plan"
+	"github.com/tutti/tutti/internal/coll/planner"
+	"github.com/tutti/tutti/internal/ranks"
+	"github.com/tutti/tutti/internal/rules"
+	"github.com/tutti/tutti/internal/topo"
 	"github.com/tutti/tutti/internal/wait"
 )
 
@@ -17,14 +19,32 @@ const (
 	shrinking   = 1 << 62
 )
 
+// A roster is a communicator's members.
+type roster struct {
+	members ranks.List    // their ranks in the job
+	layout  *ranks.Layout // of their ranks in the communicator
+}
+
+func (p *process) rosterOf(members ranks.List) roster { return roster{members, p.nodes.Among(members)} }
+
+// neighboursIn returns the index of this node in a roster's layout, and the ranks on it of its members.
+func (p *process) neighboursIn(r roster) (node int, neighbours []int) {
+	node = r.layout.Node(r.members.Index(p.cfg.Rank))
+	neighbours = r.layout.Nodes[node].Ints()
+	for i, member := range neighbours {
+		neighbours[i], _ = slices.BinarySearch(p.node.Ranks, r.members.At(member))
+	}
+	return node, neighbours
+}
+
 // join returns this rank's side of a communicator.
-func (p *process) join(t ticket, pl plan) *Comm {
+func (p *process) join(t ticket, d draft) *Comm {
 	p.comms.Add(1)
-	_, neighbours := p.neighboursIn(pl.members)
-	c := &Comm{rank: slices.Index(pl.members, p.cfg.Rank), size: len(pl.members), core: &core{
-		process: p, id: t.id, members: pl.members, wire: pl.wire, book: pl.book, fellBack: t.lacks != nothing,
+	_, neighbours := p.neighboursIn(d.roster)
+	c := &Comm{rank: d.members.Index(p.cfg.Rank), size: d.members.Len(), core: &core{
+		process: p, id: t.id, roster: d.roster, wire: d.wire, fellBack: t.lacks != nothing,
 		group:  p.node.Join(t.charter, neighbours, slices.Index(neighbours, p.node.Rank)),
-		ledger: coll.Ledger{Name: coll.Name(t.id), Rank: p.cfg.Rank, Blame: p.blame},
+		ledger: coll.Ledger{Record: new(coll.Record), Name: coll.Name(t.id), Rank: p.cfg.Rank, Blame: p.blame},
 	}}
 	c.watch = callWatch{vigil: vigil{process: p}, core: c.core}
 	c.waitAs(p.node.Policy)
@@ -34,14 +54,29 @@ func (p *process) join(t ticket, pl plan) *Comm {
 		p.notices.subscribe(c.id)
 	}
 
-	c.module = c.moduleFor(t.board)
-	if p.cfg.Settings.Reproducible && c.size > 1 {
-		c.module = fixed.New(c.module, c.rank, c.size)
+	if len(neighbours) > 1 && !c.fellBack {
+		c.port = p.space.Join(c.group, t.board, &c.ledger)
 	}
-	if p.cfg.Settings.Check {
-		c.module = &checked{Module: c.module}
-	}
+	c.executor = executor.New(executor.Config{
+		Port: c.port, LongestCached: p.space.LongestCached(), Ledger: &c.ledger,
+		Transport: c.wire, Context: c.id | collectives, Members: c.members, Await: c.await,
+	})
+	c.follow(d.book)
 	return c
+}
+
+// follow sets the rules for further calls.
+func (c *Comm) follow(book *rules.Book) {
+	g := c.group
+	cfg := planner.Config{
+		Layout: c.layout, Rank: c.rank, Rules: &book.Tables, Flat: c.fellBack, Reproducible: c.process.cfg.Settings.Reproducible,
+		Domain: func(member int) topo.Domain { return g.Domain(g.Members[member]) }, Crowding: plan.DivideUp(g.Size, g.CPUs),
+		SingleCopy: g.SingleCopy,
+	}
+	if c.port != nil {
+		cfg.Depth = c.port.Depth()
+	}
+	c.book, c.planner = book, planner.New(cfg)
 }
 
 // waitAs sets how collectives wait.
@@ -49,43 +84,4 @@ func (c *core) waitAs(policy wait.Policy) {
 	policy.Observer = &c.watch
 	c.group.Policy, c.polling = policy, policy
 	c.polling.Costly = c.process.network != nil && !c.process.network.onFabric()
-}
-
-func (c *Comm) moduleFor(board sm.Board) coll.Module {
-	local := func() coll.Module { return c.process.space.Join(c.group, board, &c.ledger, c.book.Node) }
-	if !c.fellBack && !c.SpansNodes() {
-		return local()
-	}
-	if !c.fellBack {
-		if nodes := c.process.byNode(c.members); len(nodes) < c.size {
-			return hier.New(hier.Config{Nodes: nodes, Self: c.rank, Rules: c.book.Leaders, Local: local(), Among: c.among})
-		}
-	}
-	return c.among(everyone(c.size))
-}
-
-// byNode sorts the indices of members by their nodes.
-func (p *process) byNode(members []int) (nodes [][]int) {
-	places := map[int32]int{}
-	for i, member := range members {
-		place, known := places[p.nodeOf[member]]
-		if !known {
-			place, nodes = len(nodes), append(nodes, nil)
-			places[p.nodeOf[member]] = place
-		}
-		nodes[place] = append(nodes[place], i)
-	}
-	return nodes
-}
-
-// among returns a module that runs collectives by messages, among some of the communicator's ranks.
-func (c *Comm) among(ranks []int) *tuned.Module {
-	members := make([]int, len(ranks))
-	for i, rank := range ranks {
-		members[i] = c.members[rank]
-	}
-	return tuned.New(tuned.Config{
-		Transport: c.wire, Context: c.id | collectives, Members: members, Self: slices.Index(ranks, c.rank),
-		Rules: c.book.Network, Ledger: &c.ledger, Wait: c.await,
-	})
 }

@@ -48,7 +48,7 @@ func (c *Comm) Commons(ctx context.Context) (*[64]byte, error) {
 	case err != nil || failure != nil:
 		return nil, errors.Join(err, failure)
 	case extents[0] == mpool.Extent{}:
-		return nil, c.process.blame(c.members[0], fault.ErrNoMemory, "found no shared memory")
+		return nil, c.process.blame(c.members.At(0), fault.ErrNoMemory, "found no shared memory")
 	case c.rank != 0:
 		if mem, err = segment.Map(extents[0]); err != nil {
 			return nil, err
@@ -65,7 +65,7 @@ func (c *Comm) agreeOnSingleCopy(ctx context.Context) error {
 		return nil
 	}
 	vote := n.SingleCopyAllowed()
-	if vote && mode == "auto" && c.rank == 0 {
+	if vote && mode == "auto" && c.rank == 0 && !n.Policy.Crowded { // if it is, no two copies run side by side
 		vote, _ = node.SingleCopyPays()
 	}
 	votes, err := allgather(ctx, c, vote)

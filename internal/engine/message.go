@@ -62,7 +62,7 @@ func (c *Comm) Exchange(ctx context.Context, out, in *Message) (length int, err 
 		return 0, nil
 	}
 	if in.Tag = x.receive.Tag; in.Peer == transport.Any {
-		in.Peer = slices.Index(c.members, x.receive.Peer)
+		in.Peer = c.members.Index(x.receive.Peer)
 	}
 	return x.receive.Length, nil
 }
@@ -80,7 +80,7 @@ func (c *Comm) prepare(r *transport.Request, m *Message) bool {
 	}
 	*r = transport.Request{Context: c.id, Peer: m.Peer, Tag: m.Tag, Data: m.Data}
 	if m.Peer != transport.Any {
-		r.Peer = c.members[m.Peer]
+		r.Peer = c.members.At(m.Peer)
 	}
 	return true
 }
@@ -110,7 +110,7 @@ func (c *Comm) checkPeers(out, in *Message) error {
 		}
 	}
 	return c.checkNeighbours(func(rank int) bool {
-		return sending && rank == c.members[out.Peer] || receiving && in.Peer != transport.Any && rank == c.members[in.Peer]
+		return sending && rank == c.members.At(out.Peer) || receiving && in.Peer != transport.Any && rank == c.members.At(in.Peer)
 	})
 }
 
@@ -120,7 +120,7 @@ func (c *Comm) checkSenders() (gone error) {
 	for member := range c.group.Members {
 		left = left || shm && member != c.group.Self && !c.group.Gone(member)
 	}
-	for member, rank := range c.members {
+	for member, rank := range c.members.All() {
 		if _, near := slices.BinarySearch(c.group.Ranks, rank); near && shm || member == c.rank {
 			continue
 		}
@@ -146,5 +146,5 @@ func (c *Comm) awaited(out, in *Message) int {
 	if x.vigil.doing = (activity.Activity{Kind: kind, Comm: c.ledger.Name, Number: m.Tag}); m.Peer == transport.Any {
 		return transport.Any
 	}
-	return c.members[m.Peer]
+	return c.members.At(m.Peer)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tutti/tutti/internal/dial"
 	"github.com/tutti/tutti/internal/fabrics"
 	"github.com/tutti/tutti/internal/fault"
+	"github.com/tutti/tutti/internal/ranks"
 	"github.com/tutti/tutti/internal/rdma"
 	"github.com/tutti/tutti/internal/transport"
 	"github.com/tutti/tutti/internal/transport/tcp"
@@ -94,7 +95,7 @@ func (p *process) carryOver(network transport.Network) {
 }
 
 func (p *process) locate(_ context.Context, rank int) (dial.Endpoint, error) {
-	node := p.nodeOf[rank]
+	node := p.nodes.Node(rank)
 	return dial.Endpoint{Host: p.hosts[node], Addresses: p.network.addresses[node], Port: int(p.network.ports[rank])}, nil
 }
 
@@ -108,11 +109,11 @@ func (p *process) connectNodes(ctx context.Context, neighbours *Comm, records []
 		if err != nil {
 			return err
 		}
-		all.leaders, n.addresses = append(all.leaders, record.Ranks[0]), append(n.addresses, at.Addresses)
-		n.ports[record.Ranks[0]] = uint16(at.Port)
+		all.leaders, n.addresses = append(all.leaders, record.Ranks.At(0)), append(n.addresses, at.Addresses)
+		n.ports[record.Ranks.At(0)] = uint16(at.Port)
 	}
 	if neighbours.rank == 0 && len(records) > 1 {
-		all.council = p.join(ticket{id: leadersID}, plan{all.leaders, n.tcp, p.book})
+		all.council = p.join(ticket{id: leadersID}, draft{p.rosterOf(ranks.Of(all.leaders...)), n.tcp, p.book})
 		defer func() { err = errors.Join(err, all.council.Close()) }()
 	}
 

@@ -9,11 +9,12 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti/tutti/internal/bootstrap"
-	"github.com/tutti/tutti/internal/coll/sm"
-	"github.com/tutti/tutti/internal/coll/tuned"
+	"github.com/tutti/tutti/internal/coll/board"
+	"github.com/tutti/tutti/internal/coll/executor"
 	"github.com/tutti/tutti/internal/config"
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/node"
+	"github.com/tutti/tutti/internal/ranks"
 	"github.com/tutti/tutti/internal/rules"
 	"github.com/tutti/tutti/internal/transport"
 	"github.com/tutti/tutti/internal/wait"
@@ -39,7 +40,7 @@ type Host struct {
 
 // A Wire carries a communicator's messages: it is either Tutti's transport, or a host's point-to-point.
 type Wire interface {
-	tuned.Transport
+	executor.Transport
 	Forget(context uint64, cause error)
 }
 
@@ -49,11 +50,11 @@ type process struct {
 	book  *rules.Book // without the file's
 	stats *stats      // nil unless asked for
 
-	node   *node.Node
-	space  *sm.Space
-	seeds  *seeds
-	nodeOf []int32  // by rank of the job
-	hosts  []string // by node
+	node  *node.Node
+	space *board.Space
+	seeds *seeds
+	nodes *ranks.Layout // of the job; nil while it starts
+	hosts []string      // by node
 
 	transport  transport.Transport // nil if none is on
 	near       transport.Transport // its part inside the node, or nil
@@ -75,10 +76,10 @@ func (p *process) blame(rank int, kind error, format string, args ...any) error 
 }
 
 func (p *process) hostOf(rank int) string {
-	if p.nodeOf == nil { // the job is starting, and only neighbours have met
+	if p.nodes == nil { // the job is starting, and only neighbours have met
 		return p.node.Host
 	}
-	return p.hosts[p.nodeOf[rank]]
+	return p.hosts[p.nodes.Node(rank)]
 }
 
 // commClosed leaves the job with the last communicator.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -42,24 +41,19 @@ func (r ruling) book(forced *rules.Book) (*rules.Book, error) {
 	return rules.New(slices.Concat(forced.Rules, filed))
 }
 
-// underRules takes a first world over, and returns one that follows rank 0's rules file. Other ranks do not read
-// theirs, so they cannot disagree.
-func underRules(ctx context.Context, first *Comm) (*Comm, error) {
+// followFirstRank has the world follow rank 0's rules file. Other ranks do not read theirs, so they cannot disagree.
+func (c *Comm) followFirstRank(ctx context.Context) error {
 	var own ruling
-	if first.rank == 0 {
-		own = readRuling(first.process.cfg.Settings)
+	if c.rank == 0 {
+		own = readRuling(c.process.cfg.Settings)
 	}
-	shared, err := first.share(ctx, []byte(own))
-	if err == nil && len(shared) == 0 {
-		return first, nil
+	shared, err := c.share(ctx, []byte(own))
+	if err != nil {
+		return err
 	}
-	var book *rules.Book
+	book, err := ruling(shared).book(c.book)
 	if err == nil {
-		book, err = ruling(shared).book(first.book)
+		c.follow(book)
 	}
-	var world *Comm
-	if err == nil {
-		world, err = first.DupWith(ctx, book)
-	}
-	return world, errors.Join(err, first.close())
+	return err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tutti/tutti/internal/activity"
 	"github.com/tutti/tutti/internal/fault"
+	"github.com/tutti/tutti/internal/ranks"
 	"github.com/tutti/tutti/internal/transport"
 )
 
@@ -65,7 +66,7 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 func (r *rally) shrink() (*Comm, error) {
 	err := errGone
 	for chair := 0; chair < r.rank && errors.Is(err, errGone); chair++ {
-		err = r.follow(chair)
+		err = r.attend(chair)
 	}
 	if errors.Is(err, errGone) {
 		err = r.chair()
@@ -86,16 +87,18 @@ func (r *rally) join(seats []seat) (*Comm, error) {
 		return nil, p.blame(p.cfg.Rank, fault.ErrLost, "was cut off from the others, and they have gone on without it")
 	}
 	members, tickets := r.seated(seats)
-	return p.form(plan{members, r.wire, r.book}, tickets)
+	return p.form(draft{members, r.wire, r.book}, func(founder int) ticket { return tickets[founder] })
 }
 
-func (r *rally) seated(seats []seat) (members []int, tickets []ticket) {
+func (r *rally) seated(seats []seat) (_ roster, tickets []ticket) {
+	var members ranks.List
 	for member, s := range seats {
 		if s.present {
-			members, tickets = append(members, r.members[member]), append(tickets, s.ticket)
+			members.Append(r.members.At(member))
+			tickets = append(tickets, s.ticket)
 		}
 	}
-	return members, tickets
+	return r.process.rosterOf(members), tickets
 }
 
 // seatIn makes a ticket. One that goes unused is never freed, since ranks beyond a cut may have taken it up.
@@ -104,8 +107,8 @@ func (r *rally) seatIn(seats []seat) seat {
 	return seat{true, r.process.ticketFor(members)}
 }
 
-// follow returns nil once the chair has committed.
-func (r *rally) follow(chair int) error {
+// attend returns nil once the chair has committed.
+func (r *rally) attend(chair int) error {
 	for answer := (seat{}); ; {
 		seats := make([]seat, r.size)
 		if err := r.wait(chair, r.send(chair, 0, []seat{answer})); err != nil {
@@ -196,7 +199,7 @@ func (r *rally) withEach(seats []seat, start func(member int) *transport.Request
 }
 
 func (r *rally) send(member, tag int, seats []seat) *transport.Request {
-	request := &transport.Request{Context: r.id | shrinking, Peer: r.members[member], Tag: tag, Data: Bytes(seats)}
+	request := &transport.Request{Context: r.id | shrinking, Peer: r.members.At(member), Tag: tag, Data: Bytes(seats)}
 	if err := r.wire.Send(request); err != nil {
 		r.unsent = err
 	}
@@ -204,7 +207,7 @@ func (r *rally) send(member, tag int, seats []seat) *transport.Request {
 }
 
 func (r *rally) receive(member int, seats []seat) *transport.Request {
-	request := &transport.Request{Context: r.id | shrinking, Peer: r.members[member], Tag: transport.Any, Data: Bytes(seats)}
+	request := &transport.Request{Context: r.id | shrinking, Peer: r.members.At(member), Tag: transport.Any, Data: Bytes(seats)}
 	r.wire.Receive(request)
 	return request
 }
@@ -214,7 +217,7 @@ func (r *rally) wait(member int, request *transport.Request) error {
 	if r.unsent != nil {
 		return r.unsent
 	}
-	p, g, rank, x := r.process, r.group, r.members[member], &r.exchange
+	p, g, rank, x := r.process, r.group, r.members.At(member), &r.exchange
 	local, near := slices.BinarySearch(g.Ranks, rank)
 	x.vigil.doing = activity.Activity{Kind: activity.Shrink, Comm: r.ledger.Name}
 	err := x.policy.Until(r.ctx, g.Mail(g.Rank), func() bool { r.wire.Poll(); return request.Done.Load() }, func() error {

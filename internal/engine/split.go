@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/internal/ranks"
 	"github.com/tutti/tutti/internal/rules"
 )
 
@@ -24,7 +25,7 @@ func (c *Comm) SplitNode(ctx context.Context) (*Comm, error) {
 	if err := c.Usable(); err != nil {
 		return nil, err
 	}
-	return c.split(ctx, int(c.process.nodeOf[c.members[c.rank]]), 0, c.book)
+	return c.split(ctx, c.layout.Node(c.rank), 0, c.book)
 }
 
 // DupWith returns a communicator of the same ranks that follows other rules. All must give the same.
@@ -43,24 +44,25 @@ func (c *Comm) split(ctx context.Context, color, key int, book *rules.Book) (*Co
 	}
 	choices = slices.DeleteFunc(choices, func(other choice) bool { return other.color != color || color < 0 })
 	slices.SortStableFunc(choices, func(a, b choice) int { return cmp.Compare(a.key, b.key) })
-	members, own := make([]int, len(choices)), ticket{}
-	for i, other := range choices {
-		members[i] = c.members[other.rank]
+	var (
+		members ranks.List
+		d       draft
+		own     ticket
+	)
+	for _, other := range choices {
+		members.Append(c.members.At(other.rank))
 	}
 	if color >= 0 {
-		own = c.process.ticketFor(members)
+		d = draft{c.process.rosterOf(members), c.wire, book}
+		own = c.process.ticketFor(d.roster)
 	}
 	all, err := allgather(ctx, c, own)
 	if err != nil {
 		return nil, err // others may have joined, so what the ticket holds stays
 	}
-	tickets := make([]ticket, len(choices))
-	for i, other := range choices {
-		tickets[i] = all[other.rank]
-	}
 	var made *Comm
 	if color >= 0 {
-		made, err = c.process.form(plan{members, c.wire, book}, tickets)
+		made, err = c.process.form(d, func(founder int) ticket { return all[choices[founder].rank] })
 	}
 	// A call may fail on some ranks only. After this one, any rank on which Split fails can tell those that go on.
 	if err := c.runOwn(ctx, coll.Call{Kind: coll.Barrier}); err != nil {

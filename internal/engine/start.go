@@ -10,9 +10,10 @@ import (
 
 	"github.com/tutti/tutti/internal/bootstrap"
 	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/coll/sm"
+	"github.com/tutti/tutti/internal/coll/board"
 	"github.com/tutti/tutti/internal/mpool"
 	"github.com/tutti/tutti/internal/node"
+	"github.com/tutti/tutti/internal/ranks"
 	"github.com/tutti/tutti/internal/rules"
 	"github.com/tutti/tutti/internal/transport/shm"
 )
@@ -34,7 +35,7 @@ const (
 )
 
 // shares divides a rank's shared memory among the pools. What is left over covers their heads and bitmaps.
-func (p *process) shares(ranks int) (control, messages int, collectives sm.Config) {
+func (p *process) shares(ranks int) (control, messages int, collectives board.Config) {
 	const mostForLanes = 5 << 19
 	perRank := p.cfg.Settings.ShmPerRank
 	overhead := 56<<10 + perRank/512 + 8*ranks
@@ -44,7 +45,7 @@ func (p *process) shares(ranks int) (control, messages int, collectives sm.Confi
 	} else if p.cfg.Host != nil {
 		control = perRank / 16 // a communicator without a board goes to the host, and needs none
 	}
-	return control, messages, sm.Config{LaneBytes: lanes, BoardBytes: perRank - lanes - control - messages - overhead, Hosted: p.cfg.Host != nil}
+	return control, messages, board.Config{LaneBytes: lanes, BoardBytes: perRank - lanes - control - messages - overhead, Hosted: p.cfg.Host != nil}
 }
 
 func (p *process) layout(ranks int) mpool.Config {
@@ -103,7 +104,7 @@ func start(ctx context.Context, cfg Config) (*Comm, error) {
 	}
 
 	p.settle()
-	neighbours := p.join(p.seeds.neighbours, plan{p.node.Ranks, nil, p.book})
+	neighbours := p.join(p.seeds.neighbours, draft{roster{ranks.Of(p.node.Ranks...), ranks.Even(p.node.Size, 1)}, nil, p.book})
 	world, err := p.connect(ctx, neighbours, modex)
 	if err != nil {
 		p.failed, _ = true, neighbours.fail(err)
@@ -130,9 +131,9 @@ func (p *process) connect(ctx context.Context, neighbours *Comm, modex bootstrap
 			return nil, err
 		}
 	}
-	world, err := underRules(ctx, p.firstWorld())
-	if err != nil {
-		return nil, err
+	world := p.world()
+	if err := world.followFirstRank(ctx); err != nil {
+		return nil, errors.Join(err, world.close())
 	}
 	p.announce(len(modex))
 	return world.asWorld(), nil
@@ -161,7 +162,7 @@ func (c *Comm) share(ctx context.Context, data []byte) ([]byte, error) {
 // where the race detector follows every hand-over, and have no network.
 func StartOnHeap(cfg Config) ([]*Comm, error) {
 	cfg.Goroutines = true
-	place := bootstrap.Place{Ranks: everyone(cfg.Size)}
+	place := bootstrap.Place{Ranks: ranks.UpTo(cfg.Size).Ints()}
 	processes, worlds := make([]*process, cfg.Size), make([]*Comm, cfg.Size)
 	for cfg.Rank = range processes {
 		p, err := newProcess(cfg)
@@ -183,19 +184,11 @@ func StartOnHeap(cfg Config) ([]*Comm, error) {
 	}
 	for rank, p := range processes {
 		p.settle()
-		p.learn([]bootstrap.Record{{Ranks: place.Ranks, Host: p.node.Host}})
+		p.learn([]bootstrap.Record{{Ranks: ranks.UpTo(cfg.Size), Host: p.node.Host}})
 		p.announce(0)
-		worlds[rank] = p.firstWorld().asWorld()
+		worlds[rank] = p.world().asWorld()
 	}
 	return worlds, nil
-}
-
-func everyone(size int) []int {
-	ranks := make([]int, size)
-	for rank := range ranks {
-		ranks[rank] = rank
-	}
-	return ranks
 }
 
 // enter returns the leader's endpoint.
@@ -216,7 +209,7 @@ func (p *process) enterNode(place bootstrap.Place) (err error) {
 		return err
 	}
 	_, messages, collectives := p.shares(ranks)
-	if p.space, err = sm.Open(p.node, collectives); err != nil {
+	if p.space, err = board.Open(p.node, collectives); err != nil {
 		return err
 	}
 	if p.uses("shm") {
@@ -259,21 +252,20 @@ func (p *process) settle() {
 }
 
 func (p *process) learn(records []bootstrap.Record) {
-	p.nodeOf = make([]int32, p.cfg.Size)
+	nodes := make([]ranks.List, len(records))
+	p.hosts = make([]string, len(records))
 	for i, record := range records {
-		p.hosts = append(p.hosts, record.Host)
-		for _, rank := range record.Ranks {
-			p.nodeOf[rank] = int32(i)
-		}
+		nodes[i], p.hosts[i] = record.Ranks, record.Host
 	}
+	p.nodes = ranks.NewLayout(nodes)
 }
 
-func (p *process) firstWorld() *Comm {
+func (p *process) world() *Comm {
 	var wire Wire
 	if p.cfg.Host != nil {
 		wire = p.cfg.Host.Wire
 	}
-	return p.join(p.seeds.world, plan{everyone(p.cfg.Size), p.wireOr(wire), p.book})
+	return p.join(p.seeds.world, draft{p.rosterOf(ranks.UpTo(p.cfg.Size)), p.wireOr(wire), p.book})
 }
 
 func (c *Comm) asWorld() *Comm {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tutti/tutti/internal/activity"
 	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/coll/tuned"
+	"github.com/tutti/tutti/internal/coll/executor"
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/node"
 	"github.com/tutti/tutti/internal/transport"
@@ -30,19 +30,17 @@ const (
 type callWatch struct {
 	vigil
 	*core
-	module *tuned.Module // that waits, unless it is shared memory's
-	needs  []tuned.Need
+	needs  []executor.Need
 	looked time.Duration // how far into the wait notices were last compared
 }
 
 // await waits for a collective's messages.
-func (c *core) await(ctx context.Context, m *tuned.Module, ready func() bool) error {
+func (c *core) await(ctx context.Context, ready func() bool) error {
 	w := &c.watch
-	w.module = m
-	err := c.polling.Until(ctx, c.group.Mail(c.group.Rank), ready, func() error {
-		w.needs = m.Needs(w.needs[:0])
+	return c.polling.Until(ctx, c.group.Mail(c.group.Rank), ready, func() error {
+		w.needs = c.executor.Needs(w.needs[:0])
 		return c.checkNeighbours(func(rank int) bool {
-			return slices.ContainsFunc(w.needs, func(n tuned.Need) bool { return n.Rank == rank })
+			return slices.ContainsFunc(w.needs, func(n executor.Need) bool { return n.Rank == rank })
 		})
 	}, func() int {
 		if len(w.needs) == 0 {
@@ -50,8 +48,6 @@ func (c *core) await(ctx context.Context, m *tuned.Module, ready func() bool) er
 		}
 		return w.needs[0].Rank
 	})
-	w.module = nil
-	return err
 }
 
 func (w *callWatch) Waiting(peer int, since time.Time) error {
@@ -91,11 +87,11 @@ func (w *callWatch) compareNotices() error {
 			w.tell(rank)
 		}
 	}
-	if w.module == nil {
+	if w.needs = w.executor.Needs(w.needs[:0]); len(w.needs) == 0 {
 		return nil
 	}
 	w.wire.Poll()
-	w.needs = w.module.Needs(w.needs[:0])
+	w.needs = w.executor.Needs(w.needs[:0])
 	for _, need := range w.needs {
 		if need.Receiving && slices.Contains(ahead, need.Rank) {
 			return l.Skipped(need.Rank)

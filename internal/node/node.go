@@ -42,7 +42,7 @@ type entry struct {
 	rank   uint32        // in the job
 	domain topo.Domain
 	canary canary
-	_      [24]byte
+	_      [16]byte
 	diary  diary
 }
 
@@ -72,6 +72,7 @@ type Config struct {
 type Node struct {
 	Config
 	Size       int
+	CPUs       int // that its ranks may use together
 	Policy     wait.Policy
 	Buffers    Buffers
 	SingleCopy bool // all ranks have found that they may, and should, use ReadFrom
@@ -121,6 +122,7 @@ func (n *Node) Settle() {
 		cpus += bits.OnesCount64(n.roster.cpus[i].Load())
 	}
 	n.Policy.Crowded = float64(n.Size) > min(float64(cpus), n.roster.quota)
+	n.CPUs = max(1, int(min(float64(cpus), n.roster.quota)))
 	if n.Policy.Goroutines = n.Goroutines; n.Rank == 0 {
 		n.roster.size.Store(int64(n.Size))
 	}

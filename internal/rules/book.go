@@ -6,19 +6,15 @@ import (
 	"strings"
 
 	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/coll/hier"
-	"github.com/tutti/tutti/internal/coll/sm"
-	"github.com/tutti/tutti/internal/coll/tuned"
+	"github.com/tutti/tutti/internal/coll/planner"
 	"github.com/tutti/tutti/internal/fault"
 )
 
 // A Book is a list of rules, as the modules take it. It never changes.
 type Book struct {
-	Rules   []coll.Rule // without the defaults; of those that cover a call, the first counts
-	MPI     *coll.Table[Server]
-	Leaders *hier.Rules
-	Network *tuned.Rules
-	Node    *sm.Rules
+	Rules  []coll.Rule // without the defaults; of those that cover a call, the first counts
+	MPI    *coll.Table[Server]
+	Tables planner.Rules
 }
 
 // New checks rules and sorts them into layers.

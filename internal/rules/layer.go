@@ -22,9 +22,9 @@ type Layer struct {
 // The layers.
 var (
 	MPI     = newLayer("mpi", servers, serverDefaults, compileServers, func(b *Book) **coll.Table[Server] { return &b.MPI })
-	Leaders = newLayer("leaders", hier.Algorithms, hier.Defaults, hier.Compile, func(b *Book) **hier.Rules { return &b.Leaders })
-	Network = newLayer("network", tuned.Algorithms, tuned.Defaults, tuned.Compile, func(b *Book) **tuned.Rules { return &b.Network })
-	Node    = newLayer("node", sm.Algorithms, sm.Defaults, sm.Compile, func(b *Book) **sm.Rules { return &b.Node })
+	Leaders = newLayer("leaders", hier.Algorithms, hier.Defaults, hier.Compile, func(b *Book) **hier.Rules { return &b.Tables.Leaders })
+	Network = newLayer("network", tuned.Algorithms, tuned.Defaults, tuned.Compile, func(b *Book) **tuned.Rules { return &b.Tables.Network })
+	Node    = newLayer("node", sm.Algorithms, sm.Defaults, sm.Compile, func(b *Book) **sm.Rules { return &b.Tables.Node })
 )
 
 // Layers are in the order in which a call meets them.
@@ -43,7 +43,7 @@ func newLayer[C coll.Choice](
 		table := *field(b)
 		chosen, rows := table.Find(q), table[q.Kind.Ruled()]
 		for i := 0; &rows[i] != chosen; i++ {
-			if rows[i].Ranks.Has(q.Ranks) && rows[i].Bytes.Has(q.Bytes) {
+			if rows[i].Covers(q) {
 				unfit = append(unfit, rows[i].Rule)
 			}
 		}

@@ -2,7 +2,7 @@ package rules
 
 import (
 	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/coll/hier"
+	"github.com/tutti/tutti/internal/coll/planner"
 )
 
 // A Stop is a question that a call puts to a layer.
@@ -13,17 +13,14 @@ type Stop struct {
 
 // Route returns the stops of a call that Tutti serves, on ranks that are spread evenly over some nodes.
 func (b *Book) Route(call coll.Query, nodes int) (stops []Stop) {
-	switch {
-	case nodes == 1:
-		return []Stop{{Node, call}}
-	case nodes == call.Ranks:
-		return []Stop{{Network, call}}
-	case Leaders.Algorithms(call.Kind) != nil:
+	asked := planner.Ask(&b.Tables, call, nodes)
+	if asked.Leaders && Leaders.Algorithms(call.Kind) != nil {
 		stops = []Stop{{Leaders, call}}
 	}
-	inside, between := hier.Route(b.Leaders, call, nodes)
-	stops = append(stops, Stop{Network, between})
-	for _, q := range inside {
+	for _, q := range asked.Between {
+		stops = append(stops, Stop{Network, q})
+	}
+	for _, q := range asked.Inside {
 		stops = append(stops, Stop{Node, q})
 	}
 	return stops

@@ -41,7 +41,7 @@ func TestForce(t *testing.T) {
 		b, err := book(Force(test.list))
 		if test.query.Ranks = 2; err != nil {
 			t.Errorf("%q: %v", test.list, err)
-		} else if got := b.Network.Find(test.query).Algorithm; got != test.want {
+		} else if got := b.Tables.Network.Find(test.query).Algorithm; got != test.want {
 			t.Errorf("%q gives %v the algorithm %s, want %s", test.list, test.query.Kind, got, test.want)
 		}
 	}
@@ -75,7 +75,7 @@ func TestDefaultsCoverEveryCall(t *testing.T) {
 			if kind == coll.Barrier {
 				q.Bytes = 0
 			}
-			if b.Network.Find(q).Origin != "default" || b.Node.Find(q).Origin != "default" || b.MPI.Find(q).Choice {
+			if b.Tables.Network.Find(q).Origin != "default" || b.Tables.Node.Find(q).Origin != "default" || b.MPI.Find(q).Choice {
 				t.Errorf("%+v is not left to the defaults", q)
 			}
 		}
@@ -109,7 +109,7 @@ func TestVersion1ReadsTheSameHoweverItIsSaved(t *testing.T) {
 			t.Errorf("got:\n%s", got)
 		}
 		q := coll.Query{Kind: coll.Allreduce, Ranks: 8, Bytes: 1 << 20}
-		if got := fmt.Sprint(b.Network.Find(q).Origin, " ", b.Node.Find(q).Algorithm, " ", b.Leaders.Find(q).Choice); got != "f:5 shm_sliced:16K 2" {
+		if got := fmt.Sprint(b.Tables.Network.Find(q).Origin, " ", b.Tables.Node.Find(q).Algorithm, " ", b.Tables.Leaders.Find(q).Choice); got != "f:5 shm_sliced:16K 2" {
 			t.Errorf("got %s", got)
 		}
 	}

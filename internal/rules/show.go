@@ -54,5 +54,8 @@ func source(r coll.Rule) string {
 	if r.Predicted {
 		return r.Origin + " (predicted)"
 	}
+	if r.Crowded {
+		return r.Origin + " (where ranks outnumber CPUs)"
+	}
 	return r.Origin
 }

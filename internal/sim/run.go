@@ -2,62 +2,75 @@ package sim
 
 import (
 	"container/heap"
-	"slices"
 
-	"github.com/tutti/tutti/internal/coll/tuned"
+	"github.com/tutti/tutti/internal/coll/plan"
+	"github.com/tutti/tutti/internal/topo"
 )
 
-// The lists of an outline, in the order of a step's After.
+// A distance is how far apart two ranks of a node are.
+type distance int
+
 const (
-	sends = iota
-	receives
-	work
-	lists
+	sameCache distance = iota
+	sameDomain
+	sameSocket
+	otherSocket
 )
 
-// Messages to different peers share a link by taking turns, each with a packet.
-const (
-	leastPacket = 16 << 10
-	mostPackets = 8 // of a message
-)
-
-// A node is a rank in a run.
-type node struct {
-	steps         [lists][]tuned.Step
-	started, done [lists]int32
-	finished      [lists][]bool
-	match         []int32
-
-	cpu, inbound float64 // when each is next free
-	flows        []flow  // what waits for the outbound link, whose turn is first
-	sending      bool
+func between(a, b topo.Domain) distance {
+	switch {
+	case a.Socket != b.Socket:
+		return otherSocket
+	case a.NUMA != b.NUMA:
+		return sameSocket
+	case a.Cache != b.Cache:
+		return sameDomain
+	}
+	return sameCache
 }
 
-// A flow is the messages for one peer.
-type flow struct {
-	peer  int32
-	sends []int32
-	gone  int // bytes of the first
+// What a node's distances cost is assumed, and not fitted: the microseconds for a cache line to come, and how many
+// times longer than a rank's own bytes another's take.
+var (
+	lineTime = [...]float64{sameCache: 0.03, sameDomain: 0.09, sameSocket: 0.11, otherSocket: 0.2}
+	slowdown = [...]float64{sameCache: 1, sameDomain: 2, sameSocket: 2, otherSocket: 3}
+)
+
+// A rank is one in a run.
+type rank struct {
+	*plan.Plan
+	node, index     int
+	iteration, next int // next is -1 before the iteration has begun
+	cpu             float64
+
+	posted   map[int]bool    // by message
+	readers  map[int][]*rank // that wait for one
+	segments []*segment
+	crossing *segment // nil unless it is under way
+	atGate   bool     // the loop waits for that
 }
 
 // A run is a simulation by discrete events.
 type run struct {
 	Model
-	nodes  []node
+	*Call
+	ranks  []rank
+	links  []link
 	now    float64
 	agenda agenda
 }
 
 // Price returns the microseconds from a common start until the last rank is done.
 func (c *Call) Price(m Model) float64 {
-	r := &run{Model: m, nodes: make([]node, len(c.ranks))}
-	for rank, o := range c.ranks {
-		n := &r.nodes[rank]
-		n.steps, n.match = [lists][]tuned.Step{o.Sends, o.Receives, o.Work}, c.match[rank]
-		for list, steps := range n.steps {
-			n.finished[list] = make([]bool, len(steps))
+	r := &run{Model: m, Call: c, ranks: make([]rank, len(c.plans)), links: make([]link, len(c.Layout.Nodes))}
+	for i, p := range c.plans {
+		r.ranks[i] = rank{Plan: p, next: -1, segments: make([]*segment, p.Segments)}
+		if r.ranks[i].node, r.ranks[i].index = c.Layout.Place(i); p.Numbers > 0 {
+			r.ranks[i].posted, r.ranks[i].readers = map[int]bool{}, map[int][]*rank{}
 		}
-		r.advance(n)
+	}
+	for i := range r.ranks {
+		r.loop(&r.ranks[i])
 	}
 	for len(r.agenda.events) > 0 {
 		e := heap.Pop(&r.agenda).(*event)
@@ -67,86 +80,56 @@ func (c *Call) Price(m Model) float64 {
 	return r.now
 }
 
-// advance starts all the steps that it can, sends first, as the executor does.
-func (r *run) advance(n *node) {
-	for list := range lists {
-		for n.done[list] < n.started[list] && n.finished[list][n.done[list]] {
-			n.done[list]++
-		}
-	}
-	for n.canStart(receives) {
-		i := n.started[receives]
-		if n.started[receives]++; n.done[receives] == i && n.finished[receives][i] {
-			n.done[receives]++ // it came early
-		}
-	}
-	for ; n.canStart(sends); n.started[sends]++ {
-		i := n.started[sends]
-		r.compute(n, r.Overhead, func() { r.post(n, i) })
-	}
-	if i := n.started[work]; n.done[work] == i && n.canStart(work) {
-		n.started[work]++
-		r.compute(n, r.Work*float64(n.steps[work][i].Bytes), func() { r.finish(n, work, i) })
-	}
-}
-
-func (n *node) canStart(list int) bool {
-	if int(n.started[list]) == len(n.steps[list]) {
-		return false
-	}
-	after := n.steps[list][n.started[list]].After
-	return n.done[sends] >= after[sends] && n.done[receives] >= after[receives] && n.done[work] >= after[work]
-}
-
-func (r *run) finish(n *node, list int, i int32) {
-	n.finished[list][i] = true
-	r.advance(n)
-}
-
 // compute takes the CPU for some time, once it is free.
-func (r *run) compute(n *node, cost float64, then func()) {
+func (r *run) compute(n *rank, cost float64, then func()) {
 	n.cpu = max(n.cpu, r.now) + cost
 	r.agenda.add(n.cpu, then)
 }
 
-func (r *run) post(n *node, send int32) {
-	peer := n.steps[sends][send].Peer
-	if i := slices.IndexFunc(n.flows, func(f flow) bool { return f.peer == peer }); i >= 0 {
-		n.flows[i].sends = append(n.flows[i].sends, send)
-	} else {
-		n.flows = append(n.flows, flow{peer: peer, sends: []int32{send}})
-	}
-	if !n.sending {
-		r.transmit(n)
+// loop goes on to the next step that takes time or must wait.
+func (r *run) loop(n *rank) {
+	for ; ; n.iteration, n.next = n.iteration+1, -1 {
+		if n.next < 0 {
+			due, segment := n.Due(n.iteration)
+			if n.atGate = due && n.crossing != nil; n.atGate || n.iteration == n.Iterations {
+				return
+			}
+			if n.next = 0; segment >= 0 {
+				n.crossing = n.segment(segment)
+				r.advance(n)
+			}
+		}
+		for ; n.next < len(n.Loop); n.next++ {
+			s := &n.Loop[n.next]
+			if bytes, active := s.In(n.iteration - s.Lag); active && s.Verb != plan.Release {
+				r.perform(n, s, r.Work*float64(bytes))
+				return
+			}
+		}
 	}
 }
 
-// transmit puts the next packet on the outbound link. It reaches the peer's link a latency later, and may queue there.
-func (r *run) transmit(n *node) {
-	if n.sending = len(n.flows) > 0; !n.sending {
-		return
-	}
-	f := n.flows[0]
-	send, peer := f.sends[0], &r.nodes[f.peer]
-	bytes := n.steps[sends][send].Bytes
-	packet := min(bytes-f.gone, max(leastPacket, bytes/mostPackets+1))
-	isLast, span := f.gone+packet == bytes, r.Transfer*float64(packet)
-	if f.gone += packet; isLast {
-		f.sends, f.gone = f.sends[1:], 0
-	}
-	if n.flows = n.flows[1:]; len(f.sends) > 0 {
-		n.flows = append(n.flows, f)
-	}
-	r.agenda.add(r.now+r.Latency, func() {
-		if peer.inbound = max(peer.inbound, r.now) + span; isLast {
-			r.agenda.add(peer.inbound, func() {
-				r.compute(peer, r.Overhead, func() { r.finish(peer, receives, n.match[send]) })
-			})
+func (r *run) perform(n *rank, s *plan.Step, cost float64) {
+	message := n.iteration*n.Numbers + int(s.Number)
+	if s.Verb == plan.Take || s.Verb == plan.Fetch {
+		peer := &r.ranks[r.Layout.Nodes[n.node].At(int(s.Peer))]
+		if !peer.posted[message] {
+			peer.readers[message] = append(peer.readers[message], n)
+			return
 		}
-	})
-	r.agenda.add(r.now+span, func() {
-		if r.transmit(n); isLast {
-			r.finish(n, sends, send)
+		d, times := between(r.Domain(n.index), r.Domain(peer.index)), 0.0
+		if s.Verb == plan.Take {
+			times = -1 // the reduction that follows pays for as much
 		}
+		cost = lineTime[d] + cost*(times+slowdown[d])
+	}
+	r.compute(n, cost, func() {
+		if n.next++; s.Verb == plan.Post {
+			n.posted[message] = true
+			for _, reader := range n.readers[message] {
+				r.loop(reader)
+			}
+		}
+		r.loop(n)
 	})
 }

@@ -1,6 +1,6 @@
-// Package sim prices the schedules of coll/tuned on a model of a network, and fits that model to measured calls.
+// Package sim prices plans on a model of a cluster, counts what they move, and fits the model to measured calls.
 //
-// Each rank is a node with one CPU and a full-duplex link to a switch that never blocks.
+// Each rank has a CPU, and each node a full-duplex link to a switch that never blocks. Shared memory never runs out.
 package sim
 
 import (
@@ -8,7 +8,11 @@ import (
 	"slices"
 
 	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/internal/coll/plan"
+	"github.com/tutti/tutti/internal/coll/planner"
 	"github.com/tutti/tutti/internal/coll/tuned"
+	"github.com/tutti/tutti/internal/ranks"
+	"github.com/tutti/tutti/internal/topo"
 )
 
 // A Model gives costs in microseconds.
@@ -31,64 +35,93 @@ func rate(perByte float64) string {
 	return fmt.Sprintf("%.3g GB/s", 1e-3/perByte)
 }
 
-// A Call is all ranks' schedules for one algorithm.
-type Call struct {
-	ranks []tuned.Outline
-	match [][]int32 // for each rank and send, the number of the peer's receive
+// A Cluster is where a call runs. Its nodes are alike.
+type Cluster struct {
+	Layout *ranks.Layout
+	Domain func(index int) topo.Domain // of a node's ranks
+	Rules  *planner.Rules
 }
 
-// manySteps is how many all ranks may have together before one stands for all, if it can.
-const manySteps = 20_000
+// depth is that of a program's first boards.
+const depth = 128
 
-// NewCall builds the schedules.
-func NewCall(q coll.Query, algorithm string) (*Call, error) { return newCall(q, algorithm, manySteps) }
+// A Call is all ranks' plans.
+type Call struct {
+	Cluster
+	plans []*plan.Plan
+	match map[*plan.Schedule][]int32 // for each send, the number of the peer's receive
+}
 
-func newCall(q coll.Query, algorithm string, manySteps int) (*Call, error) {
-	outline, err := tuned.Outlines(q, algorithm)
+// Plan makes the plans of a call with the root 0 and equal blocks.
+func (c Cluster) Plan(q coll.Query) *Call {
+	plans := make([]*plan.Plan, q.Ranks)
+	for rank := range plans {
+		plans[rank] = c.planOf(q, rank)
+	}
+	return c.connect(plans)
+}
+
+func (c Cluster) planOf(q coll.Query, rank int) *plan.Plan {
+	cfg := planner.Config{Layout: c.Layout, Rank: rank, Rules: c.Rules, Depth: depth, Domain: c.Domain}
+	return &planner.New(cfg).Shaped(plan.Even(q, rank)).Plan
+}
+
+// manyMoves is how many all ranks may have together before one stands for all, if it can.
+const manyMoves = 20_000
+
+// NewCall plans a call by one of the network's algorithms, with one rank on each node.
+func NewCall(q coll.Query, algorithm string) (*Call, error) { return newCall(q, algorithm, manyMoves) }
+
+func newCall(q coll.Query, algorithm string, manyMoves int) (*Call, error) {
+	network, err := tuned.Compile([]coll.Rule{coll.Default(q.Kind.Ruled(), coll.Unlimited, coll.Unlimited, algorithm)})
 	if err != nil {
 		return nil, err
 	}
-	first := outline(0)
-	if len(first.Sends)*q.Ranks > manySteps && inLockstep(first, outline, q.Ranks) {
-		for _, steps := range [][]tuned.Step{first.Sends, first.Receives} {
-			for i := range steps {
-				steps[i].Peer = 0
-			}
+	c := Cluster{Layout: ranks.Even(q.Ranks, q.Ranks), Rules: &planner.Rules{Network: network}}
+	first := c.planOf(q, 0)
+	if len(first.Last.Moves[plan.Sends])*q.Ranks <= manyMoves || !c.inLockstep(q, len(first.Last.Moves[plan.Sends])) {
+		return c.Plan(q), nil
+	}
+	for _, moves := range first.Last.Moves {
+		for i := range moves {
+			moves[i].Peer = 0
 		}
-		return connect([]tuned.Outline{first}), nil
 	}
-	ranks := []tuned.Outline{first}
-	for rank := 1; rank < q.Ranks; rank++ {
-		ranks = append(ranks, outline(rank))
-	}
-	return connect(ranks), nil
+	c.Layout = ranks.Even(1, 1)
+	return c.connect([]*plan.Plan{first}), nil
 }
 
 // inLockstep reports whether all ranks seem to do alike, in as many rounds as there are ranks or more. A rank then gets
 // each message when its own arrives elsewhere, and may as well send to itself. That makes a ring's cost linear.
-func inLockstep(first tuned.Outline, outline func(int) tuned.Outline, ranks int) bool {
-	return len(first.Sends) >= ranks-1 && !slices.ContainsFunc([]int{0, 1, ranks / 2, ranks - 1}, func(rank int) bool {
-		o := outline(rank)
-		return len(o.Sends) != len(first.Sends) || len(o.Receives) != len(first.Sends)
+func (c Cluster) inLockstep(q coll.Query, sends int) bool {
+	return sends >= q.Ranks-1 && !slices.ContainsFunc([]int{0, 1, q.Ranks / 2, q.Ranks - 1}, func(rank int) bool {
+		moves := c.planOf(q, rank).Last.Moves
+		return len(moves[plan.Sends]) != sends || len(moves[plan.Receives]) != sends
 	})
 }
 
 // connect pairs sends with receives. Between two ranks they match in order.
-func connect(ranks []tuned.Outline) *Call {
+func (c Cluster) connect(plans []*plan.Plan) *Call {
 	type pair struct{ from, to int32 }
-	waiting := map[pair][]int32{}
-	for rank, o := range ranks {
-		for i, s := range o.Receives {
-			p := pair{s.Peer, int32(rank)}
-			waiting[p] = append(waiting[p], int32(i))
+	call := &Call{c, plans, map[*plan.Schedule][]int32{}}
+	for _, schedule := range []func(*plan.Plan) *plan.Schedule{
+		func(p *plan.Plan) *plan.Schedule { return &p.Usual },
+		func(p *plan.Plan) *plan.Schedule { return &p.Last },
+	} {
+		waiting := map[pair][]int32{}
+		for rank, p := range plans {
+			for i, m := range schedule(p).Moves[plan.Receives] {
+				ends := pair{m.Peer, int32(rank)}
+				waiting[ends] = append(waiting[ends], int32(i))
+			}
+		}
+		for rank, p := range plans {
+			s := schedule(p)
+			for _, m := range s.Moves[plan.Sends] {
+				ends := pair{int32(rank), m.Peer}
+				call.match[s], waiting[ends] = append(call.match[s], waiting[ends][0]), waiting[ends][1:]
+			}
 		}
 	}
-	c := &Call{ranks: ranks, match: make([][]int32, len(ranks))}
-	for rank, o := range ranks {
-		for _, s := range o.Sends {
-			p := pair{int32(rank), s.Peer}
-			c.match[rank], waiting[p] = append(c.match[rank], waiting[p][0]), waiting[p][1:]
-		}
-	}
-	return c
+	return call
 }

@@ -56,7 +56,7 @@ func TestOneRankStandsForAllInLockstep(t *testing.T) {
 				}
 				whole, _ := newCall(q, algorithm, math.MaxInt)
 				short, _ := newCall(q, algorithm, 0)
-				if len(short.ranks) == 1 {
+				if len(short.plans) == 1 {
 					shortcuts++
 				}
 				if got, want := short.Price(ethernet), whole.Price(ethernet); !near(got, want, 0.1) || want < ethernet.Latency {

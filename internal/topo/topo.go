@@ -20,8 +20,9 @@ type CPU struct {
 	NUMA  int // the kernel's number for its memory node
 }
 
-// Domain is what a set of CPUs has in common: the ids of [CPU], or -1 where the CPUs span several.
-type Domain struct{ NUMA, Cache int32 }
+// Domain is what a set of CPUs has in common: the ids of [CPU], and the lowest CPU of their socket, or -1 where the
+// CPUs span several.
+type Domain struct{ Socket, NUMA, Cache int32 }
 
 // Describe returns the place of each of the given CPUs, in the order given.
 func Describe(ids []int) []CPU { return host.describe(ids) }
@@ -76,7 +77,7 @@ func remember(find func(cpu int) group) func(cpu int) int {
 
 func (m machine) domainOf(ids []int) Domain {
 	if len(ids) == 0 {
-		return Domain{NUMA: -1, Cache: -1}
+		return Domain{Socket: -1, NUMA: -1, Cache: -1}
 	}
 	common := func(g group) int32 {
 		if slices.ContainsFunc(ids, func(id int) bool { return !g.cpus.has(id) }) {
@@ -84,7 +85,7 @@ func (m machine) domainOf(ids []int) Domain {
 		}
 		return int32(g.id)
 	}
-	return Domain{NUMA: common(m.node(ids[0])), Cache: common(m.cache(ids[0]))}
+	return Domain{Socket: common(m.socket(ids[0])), NUMA: common(m.node(ids[0])), Cache: common(m.cache(ids[0]))}
 }
 
 func (m machine) core(cpu int) group {
@@ -100,7 +101,10 @@ func (m machine) cache(cpu int) group {
 			return g
 		}
 	}
-	// No cache spans sockets, so the socket is the best guess.
+	return m.socket(cpu) // no cache spans sockets, so that is the best guess
+}
+
+func (m machine) socket(cpu int) group {
 	if g, ok := m.sharers(cpuDir(cpu) + "/topology/core_siblings_list"); ok {
 		return g
 	}

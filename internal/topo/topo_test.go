@@ -43,6 +43,7 @@ func twoSockets() files {
 		f[dir+"/cache/index2/size"] = "512K"
 		f[dir+"/cache/index3/shared_cpu_list"] = fmt.Sprintf("%d-%d,%d-%d", pair, pair+1, pair+8, pair+9)
 		f[dir+"/cache/index3/size"] = "32768K"
+		f[dir+"/topology/core_siblings_list"] = []string{"0-3,8-11", "4-7,12-15"}[core/4]
 		f[dir+"/cache/uevent"] = ""
 		f[fmt.Sprintf("%s/node%d", dir, core/4)] = ""
 	}
@@ -63,11 +64,11 @@ func TestDomainIsWhatCPUsShare(t *testing.T) {
 		ids  []int
 		want Domain
 	}{
-		{[]int{13}, Domain{NUMA: 1, Cache: 4}},
+		{[]int{13}, Domain{Socket: 4, NUMA: 1, Cache: 4}},
 		{[]int{2, 3, 10, 11}, Domain{NUMA: 0, Cache: 2}},
-		{[]int{5, 6}, Domain{NUMA: 1, Cache: -1}},
-		{[]int{3, 4}, Domain{NUMA: -1, Cache: -1}},
-		{nil, Domain{NUMA: -1, Cache: -1}},
+		{[]int{5, 6}, Domain{Socket: 4, NUMA: 1, Cache: -1}},
+		{[]int{3, 4}, Domain{Socket: -1, NUMA: -1, Cache: -1}},
+		{nil, Domain{Socket: -1, NUMA: -1, Cache: -1}},
 	} {
 		if got := m.domainOf(c.ids); got != c.want {
 			t.Errorf("CPUs %v: got %+v, want %+v", c.ids, got, c.want)

@@ -10,6 +10,7 @@ import (
 	"github.com/tutti/tutti/internal/coll"
 	"github.com/tutti/tutti/internal/engine"
 	"github.com/tutti/tutti/internal/meter"
+	"github.com/tutti/tutti/internal/ranks"
 	"github.com/tutti/tutti/internal/rules"
 )
 
@@ -43,14 +44,14 @@ type order struct {
 
 func newCrew(ctx context.Context, world *tutti.Comm) (c *crew, err error) {
 	nodes := (*engine.Comm)(world).Nodes()
-	largest := slices.MaxFunc(nodes, func(a, b []int) int { return len(a) - len(b) })
-	c = &crew{layout: layout{ranks: world.Size(), nodes: len(nodes), largestNode: len(largest)}}
+	largest := slices.MaxFunc(nodes, func(a, b ranks.List) int { return a.Len() - b.Len() })
+	c = &crew{layout: layout{ranks: world.Size(), nodes: len(nodes), largestNode: largest.Len()}}
 	c.teams[everyone] = world
 	color := map[bool]int{true: 0, false: -1}
-	if c.teams[oneNode], err = world.Split(ctx, color[slices.Contains(largest, world.Rank())], 0); err != nil {
+	if c.teams[oneNode], err = world.Split(ctx, color[largest.Index(world.Rank()) >= 0], 0); err != nil {
 		return nil, err
 	}
-	leads := slices.ContainsFunc(nodes, func(node []int) bool { return node[0] == world.Rank() })
+	leads := slices.ContainsFunc(nodes, func(node ranks.List) bool { return node.At(0) == world.Rank() })
 	c.teams[oneLane], err = world.Split(ctx, color[leads], 0)
 	return c, err
 }

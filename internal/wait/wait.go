@@ -122,7 +122,15 @@ func (p *Policy) Glance(word *atomic.Uint64, value uint64) bool {
 // briefly spins, and then yields. Where yielding ends a wait that spinning did not, other programs may have pushed
 // the peer onto this rank's CPU, so ever more of the next waits go without spinning.
 func (p *Policy) briefly(ready func() bool) bool {
-	if p.Crowded || p.Goroutines || p.abstain > 0 {
+	if p.Crowded && !p.Goroutines { // each turn on the CPU should touch as little memory as it can
+		for range yieldsPerLook {
+			if yieldCPU(); ready() {
+				return true
+			}
+		}
+		return false
+	}
+	if p.Goroutines || p.abstain > 0 {
 		p.abstain = max(p.abstain-1, 0)
 		return p.yieldOnce(ready)
 	}
@@ -171,7 +179,7 @@ func (p *Policy) yieldOnce(ready func() bool) bool {
 		if p.Goroutines {
 			runtime.Gosched()
 		} else {
-			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+			yieldCPU()
 		}
 		if ready() {
 			return true
@@ -179,6 +187,8 @@ func (p *Policy) yieldOnce(ready func() bool) bool {
 	}
 	return false
 }
+
+func yieldCPU() { _, _ = unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
 // turn keeps a host as quick to answer as it is in its own waits.
 func (p *Policy) turn(ready func() bool) bool {

@@ -108,7 +108,7 @@ static bool same_blocks(const struct call *call)
 
 static const char *name_of(const struct call *call) { return call->name ? call->name : kinds[call->kind].name; }
 
-RARE static int count(const struct call *call)
+RARE int count_call(const struct call *call)
 {
 	return engine_call(ENTRY_COUNT, &(struct passed){call->comm, name_of(call), NULL, length_of(call)});
 }
@@ -147,7 +147,5 @@ int submit(struct call *call)
 		if (overlaps(call))
 			return REJECT(call, "the input and the output overlap; use separate buffers, or work in place");
 	}
-	if (!express(call))
-		return engine_call(ENTRY_RUN, call);
-	return comm->express.counted ? count(call) : TUTTI_OK;
+	return express(call);
 }

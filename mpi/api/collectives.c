@@ -2,6 +2,8 @@
 #include <stdint.h>
 
 #include "call.h"
+#include "comm.h"
+#include "guest.h"
 
 /* Rather than wrap, a length stops at one that submit rejects. */
 static size_t times(size_t a, size_t b) { return __builtin_mul_overflow(a, b, &a) ? SIZE_MAX : a; }
@@ -56,6 +58,8 @@ int tutti_reduce_scatter(tutti_comm *comm, void *dst, const void *src, size_t co
 int tutti_reduce_scatterv(tutti_comm *comm, void *dst, const void *src, const size_t *counts, const tutti_op *op)
 {
 	struct call call = {.comm = comm, .kind = REDUCE_SCATTERV, .op = op, .element_size = element_size(op)};
+	if (comm && !comm_blocks(comm))
+		return fail(TUTTI_ERR_NO_MEMORY, "tutti: reduce_scatterv: no memory for a list of its blocks");
 	if (comm && counts) {
 		call.src = (struct buffer){.data = (char *)src, .blocks = comm->blocks};
 		for (int rank = 0; rank < comm->size; rank++) {

@@ -1,8 +1,11 @@
 /* The C API's communicators. */
+#include "comm.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "express.h"
 #include "guest.h"
 
 int tutti_comm_rank(const tutti_comm *comm) { return comm ? comm->rank : -1; }
@@ -13,13 +16,29 @@ static int keep(int code, struct tutti_comm *made, tutti_comm **comm)
 {
 	if (code != TUTTI_OK)
 		return code;
-	if (!(*comm = malloc(sizeof *made + 2 * made->size * sizeof(tutti_block)))) {
+	if (!(*comm = malloc(sizeof *made))) {
 		engine_call(ENTRY_FREE, made);
 		return fail(TUTTI_ERR_OTHER, "tutti: no memory for a communicator");
 	}
 	**comm = *made;
-	(*comm)->blocks = (tutti_block *)(*comm + 1);
 	return TUTTI_OK;
+}
+
+int comm_start(struct start *start, tutti_comm **world)
+{
+	start->world = &(struct tutti_comm){0};
+	return keep(engine_call_on_sockets(ENTRY_START, start), start->world, world);
+}
+
+int comm_create(struct creation *creation, tutti_comm **comm)
+{
+	creation->comm = &(struct tutti_comm){0};
+	return keep(engine_call(ENTRY_CREATE, creation), creation->comm, comm);
+}
+
+tutti_block *comm_blocks(struct tutti_comm *comm)
+{
+	return comm->blocks ? comm->blocks : (comm->blocks = malloc(2 * comm->size * sizeof *comm->blocks));
 }
 
 static const char *fault_of(const tutti_host *host)
@@ -52,8 +71,7 @@ int tutti_init(const tutti_host *host, tutti_comm **world)
 	const char *fault = host ? complete(&whole, host) : NULL;
 	if (fault)
 		return fail(TUTTI_ERR_ARGUMENT, "tutti: init: the host is not usable: %s", fault);
-	struct tutti_comm made = {0};
-	return keep(engine_call_on_sockets(ENTRY_START, &(struct start){environ, host ? &whole : NULL, &made}), &made, world);
+	return comm_start(&(struct start){.environment = environ, .host = host ? &whole : NULL}, world);
 }
 
 int tutti_comm_create(tutti_comm *peer, const int *ranks, int size, tutti_allgather_fn *allgather, void *context,
@@ -63,14 +81,16 @@ int tutti_comm_create(tutti_comm *peer, const int *ranks, int size, tutti_allgat
 		*comm = NULL;
 	if (!peer || !ranks || size < 1 || !allgather || !comm)
 		return fail(TUTTI_ERR_ARGUMENT, "tutti: create: size must be at least 1, and only context may be null");
-	struct tutti_comm made = {0};
-	return keep(engine_call(ENTRY_CREATE, &(struct creation){peer, &made, ranks, size, allgather, context}), &made, comm);
+	return comm_create(&(struct creation){.peer = peer, .ranks = ranks, .size = size, .allgather = allgather, .context = context}, comm);
 }
 
 int tutti_comm_free(tutti_comm *comm)
 {
 	int code = comm ? engine_call(ENTRY_FREE, comm) : TUTTI_OK;
-	if (code != TUTTI_ERR_ARGUMENT) /* if so, a call is still using it */
+	if (comm && code != TUTTI_ERR_ARGUMENT) { /* if so, a call is still using it */
+		express_close(comm);
+		free(comm->blocks);
 		free(comm);
+	}
 	return code;
 }

@@ -1,10 +1,13 @@
-/* Short collectives among a few ranks of one node, without entering the engine. */
+/* Short collectives inside a node, without entering the engine. */
 #ifndef TUTTI_EXPRESS_H
 #define TUTTI_EXPRESS_H
 
 #include "../engine/engine.h"
 
-/* Reports whether it has made a call whose arguments have been checked. If not, the engine must make it. */
-bool express(const struct call *call);
+/* Makes a call whose arguments have been checked, by itself or through the engine. */
+int express(struct call *call);
+
+/* Has the engine make all of a communicator's further calls. */
+void express_close(struct tutti_comm *comm);
 
 #endif

@@ -17,7 +17,7 @@ static const char *const entry_names[ENTRIES] = {
 	[ENTRY_ADMIT] = "tuttiAdmit",   [ENTRY_SETTINGS] = "tuttiSettings", [ENTRY_START] = "tuttiStart",
 	[ENTRY_CREATE] = "tuttiCreate", [ENTRY_RUN] = "tuttiRun",           [ENTRY_COUNT] = "tuttiCount",
 	[ENTRY_FREE] = "tuttiFree",     [ENTRY_REQUEST] = "tuttiRequest",   [ENTRY_MUSTER] = "tuttiMuster",
-	[ENTRY_BOOT] = "tuttiBoot",
+	[ENTRY_BOOT] = "tuttiBoot",     [ENTRY_LEARN] = "tuttiLearn",       [ENTRY_ASSIST] = "tuttiAssist",
 };
 
 size_t engine_thread_stack = 8 << 20;
@@ -131,7 +131,7 @@ RARE static bool admit_thread(void)
 	return thread.known;
 }
 
-int engine_call(enum entry entry, void *arguments)
+__attribute__((noinline)) int engine_call(enum entry entry, void *arguments)
 {
 	unsigned mode = get_mode();
 	bool unusual = (mode & ~STICKY_FLAGS) != USUAL_MODE;

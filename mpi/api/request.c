@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "express.h"
 #include "guest.h"
 
 static void run(struct tutti_request *r)
@@ -21,12 +22,12 @@ int tutti_request_create(tutti_comm *comm, tutti_work_fn *work, void *context, t
 		*request = NULL;
 	if (!comm || !work || !request)
 		return fail(TUTTI_ERR_ARGUMENT, "tutti: request: only context may be null");
-	struct tutti_request *r = malloc(sizeof *r + 2 * comm->size * sizeof(tutti_block));
+	struct tutti_request *r = malloc(sizeof *r);
 	if (!r)
 		return fail(TUTTI_ERR_NO_MEMORY, "tutti: no memory for a request");
-	comm->express = (struct express){0}; /* which would overtake requests */
+	express_close(comm); /* it would overtake requests */
 	*r = (struct tutti_request){.comm = comm, .given = *comm, .run = run, .work = work, .context = context};
-	r->given.blocks = (tutti_block *)(r + 1);
+	r->given.blocks = NULL;
 	int code = give(&(struct order){r, CREATE, false});
 	if (code == TUTTI_OK)
 		*request = r;
@@ -55,7 +56,9 @@ int tutti_request_wait(tutti_request *request)
 int tutti_request_free(tutti_request *request)
 {
 	int code = request ? give(&(struct order){request, RELEASE, false}) : TUTTI_OK;
-	if (code == TUTTI_OK)
+	if (request && code == TUTTI_OK) {
+		free(request->given.blocks);
 		free(request);
+	}
 	return code;
 }

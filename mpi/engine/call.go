@@ -41,12 +41,7 @@ func tuttiRun(in *C.struct_call, text *C.char) (code C.int) {
 		}
 	}()
 	c := commOf(in.comm)
-	name := func() string {
-		if in.name == nil {
-			return coll.Kind(in.kind).String()
-		}
-		return C.GoString(in.name)
-	}
+	name := func() string { return nameOf(in) }
 	err := c.Usable()
 	if err == nil {
 		err = c.fill(in)
@@ -55,9 +50,19 @@ func tuttiRun(in *C.struct_call, text *C.char) (code C.int) {
 		err = c.RunAs(context.Background(), name)
 	}
 	if err == nil {
+		if in.may_learn {
+			in.short_steps = C.int(c.ShortSteps())
+		}
 		return C.TUTTI_OK
 	}
 	return report(c.Explain(name(), err), text)
+}
+
+func nameOf(in *C.struct_call) string {
+	if in.name == nil {
+		return coll.Kind(in.kind).String()
+	}
+	return C.GoString(in.name)
 }
 
 func (c *comm) fill(in *C.struct_call) error {

@@ -18,6 +18,7 @@ import (
 	"github.com/tutti/tutti/internal/engine"
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/kernel"
+	"github.com/tutti/tutti/internal/ranks"
 )
 
 // A comm is the Go half of a tutti_comm.
@@ -53,29 +54,11 @@ func (c *comm) letGo() {
 func (c *comm) export(to *C.struct_tutti_comm) {
 	to.engine, to.rank, to.size = c.hold(c), C.int(c.Rank()), C.int(c.Size())
 	to.spans_nodes, to.fell_back = C.bool(c.SpansNodes()), C.bool(c.FellBack())
-	to.express = c.express()
+	to.may_express, to.counted = C.bool(c.MayExpress()), C.bool(c.Counts())
 	if verdicts := c.verdicts(); len(verdicts) > 0 {
 		c.pinner.Pin(&verdicts[0])
 		to.verdicts, to.verdict_count = &verdicts[0], C.int(len(verdicts))
 	}
-}
-
-func (c *comm) express() (out C.struct_express) {
-	x, ok := c.Express()
-	if !ok {
-		return out
-	}
-	type word = C.uintptr_t
-	out = C.struct_express{
-		number: word(x.Number), floor: word(x.Floor), posted: word(x.Posted), ledger: word(x.Ledger), segment: word(x.Segment),
-		seats: word(x.Seats), rings: word(x.Rings), bell: word(x.Bell), failure: word(x.Failure),
-		pockets: C.uint64_t(x.Pockets), depth: C.uint32_t(x.Depth), stride: C.uint32_t(x.Stride), crowded: C.bool(x.Crowded),
-		counted: C.bool(c.Counts()),
-	}
-	for kind, below := range x.Below {
-		out.below[kind] = C.uint32_t(below)
-	}
-	return out
 }
 
 // verdicts returns the rules of the collectives that have one for the host. The shim applies them, since a call into
@@ -118,7 +101,7 @@ func tuttiStart(in *C.struct_start, text *C.char) (code C.int) {
 			settings.Warnings = append(settings.Warnings, fmt.Sprintf("TUTTI_SIZE is %d, but this MPI job has one rank; "+
 				"start an MPI program with mpirun or srun, since tutti run starts so many separate jobs", settings.Size))
 		}
-		cfg.Identity = bootstrap.Hosted(int(in.host.rank), size, allgatherOf(in.host.allgather, &in.host.context, size))
+		cfg.Identity = bootstrap.Hosted(int(in.host.rank), size, combineOf(in.combine, in.host.allgather, &in.host.context, size))
 		if in.host.progress != nil {
 			cfg.Host.Progress = c.host.progress
 		}
@@ -133,19 +116,18 @@ func tuttiStart(in *C.struct_start, text *C.char) (code C.int) {
 	return report(err, text)
 }
 
-func goInts(list *C.int, n C.int) []int {
-	ints := make([]int, n)
-	for i, v := range unsafe.Slice(list, n) {
-		ints[i] = int(v)
+func ranksOf(list *C.int, n C.int) ranks.List {
+	if list == nil {
+		return ranks.UpTo(int(n))
 	}
-	return ints
+	return ranks.Of(unsafe.Slice((*int32)(list), n)...)
 }
 
 //export tuttiMuster
 func tuttiMuster(in *C.struct_muster, text *C.char) (code C.int) {
 	defer contain(&code, text)
 	peer := commOf(in.peer)
-	if err := peer.Muster(goInts(in.ranks, in.size), func() bool { return haveArrived(in) }); err != nil {
+	if err := peer.Muster(ranksOf(in.ranks, in.size), func() bool { return haveArrived(in) }); err != nil {
 		return report(peer.Explain("create", err), text)
 	}
 	return C.TUTTI_OK
@@ -154,25 +136,31 @@ func tuttiMuster(in *C.struct_muster, text *C.char) (code C.int) {
 //export tuttiCreate
 func tuttiCreate(in *C.struct_creation, text *C.char) (code C.int) {
 	defer contain(&code, text)
-	peer, members := commOf(in.peer), goInts(in.ranks, in.size)
-	c, allgather := &comm{host: peer.host}, allgatherOf(in.allgather, &in.context, len(members))
-	var carrier engine.Wire
-	if peer.wire != nil {
-		c.wire = c.host.newWire()
-		carrier, allgather = c.wire, c.wire.withTags(members, allgather)
-	}
-	var err error
-	if c.Comm, err = peer.Form(members, allgather, carrier); err != nil {
-		c.wire.release()
-		return report(peer.Explain("create", err), text)
-	}
-	if c.wire != nil && c.wire.untagged {
-		err = errors.Join(fault.New(fault.ErrNoMemory, "a rank has no tag left for another communicator; free some"), c.Close())
-		c.wire.release()
+	peer, members := commOf(in.peer), ranksOf(in.ranks, in.size)
+	c, err := peer.create(members, combineOf(in.combine, in.allgather, &in.context, members.Len()))
+	if err != nil {
 		return report(peer.Explain("create", err), text)
 	}
 	c.export(in.comm)
 	return C.TUTTI_OK
+}
+
+func (c *comm) create(members ranks.List, combine bootstrap.Combine) (_ *comm, err error) {
+	if err := c.CheckRanks(members); err != nil {
+		return nil, err
+	}
+	made := &comm{host: c.host}
+	var carrier engine.Wire
+	if c.wire != nil {
+		if made.wire, err = c.host.newWire(combine); err != nil {
+			return nil, err
+		}
+		carrier = made.wire
+	}
+	if made.Comm, err = c.Form(members, combine, carrier); err != nil {
+		made.wire.release()
+	}
+	return made, err
 }
 
 //export tuttiFree

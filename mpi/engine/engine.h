@@ -28,20 +28,6 @@ struct verdict {
 	size_t from, to;
 };
 
-enum { POCKETS = 8, POCKET_SIZE = 4096 };
-
-/* An sm.Express, and what express.c keeps. All is zero where there is none. */
-struct express {
-	uintptr_t number, floor, posted, ledger, segment, seats, rings, bell, failure;
-	uint64_t pockets;
-	uint32_t depth, stride;
-	uint32_t below[KINDS];
-	bool crowded;
-	bool counted; /* the engine wants to hear of every call */
-	uint32_t next_pocket;
-	uint64_t pocketed[POCKETS]; /* the stamp of the message in each */
-};
-
 struct tutti_comm {
 	void *engine; /* its other half, which is pinned */
 	int rank, size;
@@ -49,8 +35,10 @@ struct tutti_comm {
 	bool fell_back;      /* it found no shared memory, and sends messages instead */
 	const struct verdict *verdicts; /* the first that covers a call counts */
 	int verdict_count;
-	struct express express;
-	tutti_block *blocks; /* two lists with an entry for each rank, for the current call */
+	bool may_express;
+	bool counted;        /* the engine wants to hear of every call */
+	struct express *express; /* see express.c; null at first */
+	tutti_block *blocks; /* see comm_blocks; null at first */
 };
 
 /* For tuttiThread. Zero changes nothing. */
@@ -68,30 +56,34 @@ struct settings {
 	double start_timeout; /* in seconds */
 };
 
+/* An allreduce in place, by maximum or else by bitwise or. With one, the engine needs no allgather, and nothing that it
+ * exchanges grows with the ranks. Returns 0 on success. */
+typedef int combine_fn(void *context, uint32_t *words, size_t count, bool by_maximum);
+
 /* For tuttiStart. */
 struct start {
 	char **environment;
 	const tutti_host *host;
+	combine_fn *combine; /* may be null */
 	struct tutti_comm *world;
 };
 
 /* For tuttiCreate. */
 struct creation {
 	struct tutti_comm *peer, *comm;
-	const int *ranks;
+	const int *ranks; /* null for all of the job's, in order */
 	int size;
 	tutti_allgather_fn *allgather;
+	combine_fn *combine; /* if not null, takes the place of allgather */
 	void *context;
 };
 
 /* For tuttiMuster. */
 struct muster {
 	struct tutti_comm *peer;
-	const int *ranks;
+	const int *ranks; /* as in a creation */
 	int size;
 	bool (*arrived)(struct muster *);
-	uintptr_t request; /* the host's, for arrived, */
-	int code;          /* and what it has said of it */
 };
 
 /* A coll.Buffer. */
@@ -122,6 +114,29 @@ struct call {
 	size_t element_size;
 	struct buffer dst, src;
 	const char *name; /* the host's, for statistics and errors, if it has its own */
+	bool may_learn;   /* if so, the engine sets */
+	int short_steps;  /* to the length of the plan, where it would like to hand that over */
+};
+
+/* A plan of one iteration, inside a node. */
+struct short_plan {
+	uint64_t what, length; /* of its signature */
+	void *steps;           /* board.ShortStep */
+	int count, scratch;
+};
+
+/* For tuttiLearn, which fills in the last call's plan, and the port's board.Express unless that is null. */
+struct lesson {
+	struct tutti_comm *comm;
+	void *port;
+	struct short_plan *plan;
+};
+
+/* For tuttiAssist: as for board.Port's Assist. */
+struct assist {
+	const struct call *call;
+	const void *step;
+	void *data; /* afterwards, what has been taken */
 };
 
 static inline bool reduces(enum kind kind) { return kind >= REDUCE && kind <= EXSCAN; }
@@ -151,7 +166,7 @@ struct order {
 	bool done;
 };
 
-/* For tuttiCount: a call that the host has run itself or, without a why, that express.c has. */
+/* For tuttiCount: a call that the host has run itself or, without a why, that stepper.c has. */
 struct passed {
 	struct tutti_comm *comm;
 	const char *name, *why;

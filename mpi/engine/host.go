@@ -12,6 +12,11 @@ static int call_allgather(tutti_allgather_fn *f, uintptr_t context, void *dst, v
 	return f((void *)context, dst, src, bytes);
 }
 
+static int call_combine(combine_fn *f, uintptr_t context, void *words, size_t bytes, bool by_maximum)
+{
+	return f((void *)context, words, bytes / sizeof(uint32_t), by_maximum);
+}
+
 static void call_function(const tutti_op *op, void *in, void *inout, size_t bytes)
 {
 	op->function(op->context, in, inout, bytes / op->element_size);
@@ -53,6 +58,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/tutti/tutti/internal/bootstrap"
 	"github.com/tutti/tutti/internal/fault"
 )
 
@@ -60,10 +66,9 @@ import (
 type host struct {
 	c C.opaque_host
 
-	mu       sync.Mutex
-	lastTag  int32
-	freeTags []int32
-	parcels  []*parcel // spare ones
+	mu      sync.Mutex
+	tags    [noTag/64 + 1]uint64 // a bit for each that is taken
+	parcels []*parcel            // spare ones
 }
 
 func newHost(from *C.tutti_host) *host { return &host{c: *(*C.opaque_host)(unsafe.Pointer(from))} }
@@ -104,8 +109,25 @@ func messageError(code C.int, peer int) error {
 	return fmt.Errorf("the host failed with code %d on a message to or from rank %d, which may have died or made a different call", code, peer)
 }
 
-func allgatherOf(f *C.tutti_allgather_fn, context *unsafe.Pointer, ranks int) func([]byte) ([]byte, error) {
+// combineOf uses the first function, unless that is null.
+func combineOf(f *C.combine_fn, allgather *C.tutti_allgather_fn, context *unsafe.Pointer, ranks int) bootstrap.Combine {
 	word := *(*C.uintptr_t)(unsafe.Pointer(context))
+	if f == nil {
+		return bootstrap.ByAllgather(allgatherOf(allgather, word, ranks))
+	}
+	return func(words []byte, by bootstrap.Operation) error {
+		lent := allocate(len(words))
+		defer release(lent)
+		copy(lent, words)
+		if code := C.call_combine(f, word, unsafe.Pointer(&lent[0]), C.size_t(len(lent)), by == bootstrap.Max); code != 0 {
+			return fmt.Errorf("the host's allreduce failed with code %d", code)
+		}
+		copy(words, lent)
+		return nil
+	}
+}
+
+func allgatherOf(f *C.tutti_allgather_fn, word C.uintptr_t, ranks int) func([]byte) ([]byte, error) {
 	return func(own []byte) ([]byte, error) {
 		n := ranks * len(own)
 		lent := allocate(n + len(own))

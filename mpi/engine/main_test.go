@@ -25,17 +25,3 @@ func TestNoPanicCrossesTheCAPI(t *testing.T) {
 	withoutArguments(t, tuttiCount)
 	withoutArguments(t, tuttiFree)
 }
-
-// express.c puts the C API's numbers straight into signatures.
-func TestTypesAndOperationsHaveTheSameNumbersInC(t *testing.T) {
-	for number, typ := range types {
-		if int(typ) != number {
-			t.Errorf("%v is %d in Go and %d in C", typ, typ, number)
-		}
-	}
-	for number, op := range operations {
-		if int(op) != number {
-			t.Errorf("%v is %d in Go and %d in C", op, op, number)
-		}
-	}
-}

@@ -3,29 +3,22 @@
 package main
 
 import (
-	"cmp"
-	"encoding/binary"
 	"slices"
 
+	"github.com/tutti/tutti/internal/bootstrap"
+	"github.com/tutti/tutti/internal/engine"
+	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/transport"
 )
 
 // A wire carries one communicator's collectives over the host's point-to-point.
 //
-// A host may have few communicators to give, so tags keep Tutti's apart. Each rank picks the tag under which it
-// receives, and the ranks need not agree on one that all have free.
+// A host may have few communicators to give, so tags keep Tutti's apart.
 type wire struct {
-	host     *host
-	tag      int32
-	peers    []peer // by rank; nil for the world
-	untagged bool   // some member has no tag
-	pending  []*parcel
-	broken   bool // messages with its tag may be left over
-}
-
-type peer struct {
-	rank int
-	tag  int32
+	host    *host
+	tag     int32
+	pending []*parcel
+	broken  bool // messages with its tag may be left over
 }
 
 const (
@@ -33,56 +26,55 @@ const (
 	noTag    = 32767 // the least that any MPI's greatest tag can be
 )
 
-func (h *host) newWire() *wire {
+// newWire has the members agree on a tag that all have free. Each holds its lowest, and tries again from the highest of
+// those until they are the same. So threads may do this at once.
+func (h *host) newWire(combine bootstrap.Combine) (*wire, error) {
+	for from := int32(worldTag + 1); ; {
+		w := &wire{host: h, tag: h.takeTag(from)}
+		ends := []int32{w.tag, noTag - w.tag}
+		err := combine(engine.Bytes(ends), bootstrap.Max)
+		if from = ends[0]; err == nil && from == noTag {
+			err = fault.New(fault.ErrNoMemory, "a rank has no tag left for another communicator; free some")
+		}
+		if err == nil && from == noTag-ends[1] {
+			return w, nil
+		}
+		if w.release(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (h *host) takeTag(from int32) int32 {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if n := len(h.freeTags); n > 0 {
-		tag := h.freeTags[n-1]
-		h.freeTags = h.freeTags[:n-1]
-		return &wire{host: h, tag: tag}
+	for from < noTag && h.tags[from/64]>>(from%64)&1 != 0 {
+		from++
 	}
-	h.lastTag = min(h.lastTag+1, noTag)
-	return &wire{host: h, tag: h.lastTag}
+	h.tags[from/64] |= 1 << (from % 64)
+	return from
 }
 
 // release gives the tag back.
 func (w *wire) release() {
-	if w == nil || w.tag == worldTag || w.tag == noTag || w.broken {
+	if w == nil || w.broken {
 		return
 	}
 	w.host.mu.Lock()
 	defer w.host.mu.Unlock()
-	w.host.freeTags = append(w.host.freeTags, w.tag)
-}
-
-// withTags returns an allgather among the members that also carries their tags.
-func (w *wire) withTags(members []int, allgather func([]byte) ([]byte, error)) func([]byte) ([]byte, error) {
-	return func(own []byte) (all []byte, err error) {
-		tagged, err := allgather(binary.NativeEndian.AppendUint32(slices.Clip(own), uint32(w.tag)))
-		for block := range slices.Chunk(tagged, len(own)+4) {
-			tag := int32(binary.NativeEndian.Uint32(block[len(own):]))
-			w.peers, w.untagged = append(w.peers, peer{members[len(w.peers)], tag}), w.untagged || tag == noTag
-			all = append(all, block[:len(own)]...)
-		}
-		slices.SortFunc(w.peers, func(a, b peer) int { return cmp.Compare(a.rank, b.rank) })
-		return all, err
-	}
+	w.host.tags[w.tag/64] &^= 1 << (w.tag % 64)
 }
 
 func (w *wire) Send(r *transport.Request) error {
-	tag := int32(worldTag)
-	if i, found := slices.BinarySearchFunc(w.peers, r.Peer, func(p peer, rank int) int { return cmp.Compare(p.rank, rank) }); found {
-		tag = w.peers[i].tag
-	}
-	w.start(false, r, tag)
+	w.start(false, r)
 	return nil
 }
 
-func (w *wire) Receive(r *transport.Request) { w.start(true, r, w.tag) }
+func (w *wire) Receive(r *transport.Request) { w.start(true, r) }
 
-func (w *wire) start(incoming bool, r *transport.Request, tag int32) {
+func (w *wire) start(incoming bool, r *transport.Request) {
 	p := w.host.takeParcel()
-	if err := p.start(w.host, r, incoming, tag); err != nil {
+	if err := p.start(w.host, r, incoming, w.tag); err != nil {
 		w.finish(p, err)
 		return
 	}

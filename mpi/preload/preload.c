@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "../shim/serve.h"
+#include "../shim/progress.h"
 #include "../shim/session.h"
 #include "../shim/start.h"
 #include "lookup.h"
@@ -74,6 +75,7 @@ RARE static void *find_profiler(struct next *next, void *own)
 static int started(int code)
 {
 	if (code == 0) {
+		progress_sees_looks = true;
 		session_start();
 		lookup_start();
 	}
@@ -109,6 +111,24 @@ INTERPOSE(Comm_disconnect, (void *comm)) { return freeing(HOST(Comm_disconnect),
 FORWARD(Comm_free, (void *comm), (comm))
 FORWARD(Comm_disconnect, (void *comm), (comm))
 
+/* The calls by which a program can tell whether something has come. */
+#define LOOK(Name, parameters, arguments) \
+	INTERPOSE(Name, parameters) \
+	{ \
+		progress_settle(); \
+		return HOST(Name) arguments; \
+	} \
+	FORWARD(Name, parameters, arguments)
+
+LOOK(Iprobe, (int from, int tag, handle comm, int *flag, void *status), (from, tag, comm, flag, status))
+LOOK(Improbe, (int from, int tag, handle comm, int *flag, void *message, void *status), (from, tag, comm, flag, message, status))
+LOOK(Test, (void *request, int *flag, void *status), (request, flag, status))
+LOOK(Testall, (int n, void *requests, int *flag, void *statuses), (n, requests, flag, statuses))
+LOOK(Testany, (int n, void *requests, int *index, int *flag, void *status), (n, requests, index, flag, status))
+LOOK(Testsome, (int n, void *requests, int *done, int *indices, void *statuses), (n, requests, done, indices, statuses))
+LOOK(Request_get_status, (handle request, int *flag, void *status), (request, flag, status))
+LOOK(Win_test, (handle window, int *flag), (window, flag))
+
 static bool served(handle word, const struct request *request, int *code)
 {
 	struct comm *comm = lookup(handle_of(word));
@@ -121,7 +141,9 @@ static bool served(handle word, const struct request *request, int *code)
 
 #define REQUEST(Name, is_large, ...) &(struct request){.collective = IS_##Name, .large = is_large, __VA_ARGS__}
 
+/* Each gets a copy of the usual path, from which the compiler strikes out what is for other collectives. */
 #define DEFINE_SMALL(Name, name, kind, parameters, arguments, ...) \
+	__attribute__((flatten)) static int own_##Name parameters; \
 	INTERPOSE(Name, parameters) \
 	{ \
 		int code; \

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "runtime.h"
@@ -23,6 +24,7 @@ static sem_t offered, vacant; /* the job below */
 static struct job {
 	void *(*run)(void *); /* null to end */
 	void *argument;
+	bool is_monitor;
 } job;
 
 bool is_own_thread(void) { return stack_top; }
@@ -44,6 +46,8 @@ static void *await_job(void *unused)
 	take(&offered);
 	struct job own = job;
 	sem_post(&vacant);
+	if (own.is_monitor) /* it asks for naps of 20 µs, with which the monitors of a crowded node would take half its time */
+		prctl(PR_SET_TIMERSLACK, 10 * 1000 * 1000);
 	return own.run ? own.run(own.argument) : unused;
 }
 
@@ -159,7 +163,8 @@ int for_go_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
 	for (int tries = 0, error; !claim_idle() && (error = spawn()); usleep(10000))
 		if (++tries == 100)
 			fprintf(stderr, "tutti: waiting to start a thread (%s); raise ulimit -u or -v\n", strerror(error));
-	offer((struct job){run, argument});
+	static atomic_int created; /* Go's first starts the runtime, which begins by starting its monitor */
+	offer((struct job){run, argument, ++created == 2});
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "../api/comm.h"
 #include "../api/guest.h"
 #include "session.h"
 
@@ -21,9 +22,19 @@ void comm_open(struct comm *comm, handle handle)
 	host.Comm_size(handle, &comm->size);
 }
 
-int comm_allgather(void *context, void *dst, const void *src, size_t bytes)
+int comm_combine(void *context, uint32_t *words, size_t count, bool by_maximum)
 {
-	return host.Allgather(src, bytes, host.byte, dst, bytes, host.byte, *(handle *)context);
+	return host.Allreduce(host.in_place, words, count, host.word, by_maximum ? host.max : host.bitwise_or, *(handle *)context);
+}
+
+static bool is_like_the_world(const struct comm *comm)
+{
+	handle group = 0;
+	int likeness;
+	host.Comm_group(comm->handle, &group);
+	host.Group_compare(group, session.world_group, &likeness);
+	host.Group_free(&group);
+	return likeness == host.identical;
 }
 
 /* Finds the members' ranks in MPI_COMM_WORLD. If one is from another world, then all members find one that is. */
@@ -42,41 +53,49 @@ static bool translate(const struct comm *comm, int *ranks)
 	return true;
 }
 
-static bool have_arrived(struct muster *muster)
-{
-	int done;
-	status ignored;
-	return (muster->code = host.Test(&muster->request, &done, &ignored)) || done;
-}
-
 static bool is_revoked(const struct comm *comm)
 {
 	int revoked = false;
 	return host.is_revoked && !host.is_revoked(comm->handle, &revoked) && revoked;
 }
 
+struct roll_call {
+	struct muster muster;
+	const struct comm *comm;
+	handle request;
+	bool refused;
+};
+
+static bool have_arrived(struct muster *muster)
+{
+	struct roll_call *call = (struct roll_call *)muster;
+	int done;
+	call->refused = host.Test(&call->request, &done, &(status){0}) || is_revoked(call->comm);
+	return call->refused || done;
+}
+
 /* Waits for the other ranks under the engine's eye. If one never came, the host's calls that follow would hang in silence.
  * It returns false if the host refuses the communicator, as it does a revoked one. */
 static bool muster(const struct comm *comm, const int *ranks)
 {
-	struct muster muster = {session.world, ranks, comm->size, have_arrived, 0, 0};
-	if (host.Ibarrier(comm->handle, &muster.request))
+	struct roll_call call = {{session.world, ranks, comm->size, have_arrived}, comm, 0, false};
+	if (host.Ibarrier(comm->handle, &call.request))
 		return false;
-	if (engine_call(ENTRY_MUSTER, &muster) != TUTTI_OK)
+	if (engine_call(ENTRY_MUSTER, &call.muster) != TUTTI_OK)
 		session_abort("%s", tutti_error());
-	return !muster.code && !is_revoked(comm);
+	return !call.refused;
 }
 
 /* Returns a refusal, or null. */
 static const char *create(struct comm *comm, int *ranks)
 {
-	if (!translate(comm, ranks))
+	if (ranks && !translate(comm, ranks))
 		return "other_world";
 	if (!muster(comm, ranks))
 		return "host_error";
 	handover_open(&comm->handover, comm->handle);
 	tutti_comm *made;
-	int code = tutti_comm_create(session.world, ranks, comm->size, comm_allgather, &comm->handle, &made);
+	int code = comm_create(&(struct creation){session.world, NULL, ranks, comm->size, NULL, comm_combine, &comm->handle}, &made);
 	if (code == TUTTI_ERR_NO_MEMORY)
 		return "pool_full";
 	if (code != TUTTI_OK) /* perhaps on this rank alone, which can then neither serve nor pass */
@@ -95,8 +114,8 @@ RARE bool comm_set_up(struct comm *comm)
 {
 	if (comm->refusal)
 		return false;
-	int *ranks = malloc(2 * comm->size * sizeof *ranks);
-	if (!ranks)
+	int *ranks = NULL;
+	if (!is_like_the_world(comm) && !(ranks = malloc(2 * comm->size * sizeof *ranks)))
 		session_abort("tutti: no memory to set up a communicator");
 	comm->refusal = create(comm, ranks);
 	free(ranks);

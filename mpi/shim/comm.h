@@ -28,7 +28,7 @@ void comm_close(struct comm *comm);
 /* Closes those that the program has not freed. */
 void comm_close_all(void);
 
-/* A tutti_allgather_fn on the communicator whose handle context points to. */
-int comm_allgather(void *context, void *dst, const void *src, size_t bytes);
+/* A combine_fn on the communicator whose handle context points to. */
+int comm_combine(void *context, uint32_t *words, size_t count, bool by_maximum);
 
 #endif

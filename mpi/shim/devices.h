@@ -7,13 +7,13 @@
 /* Call it once, when the engine has been loaded. */
 void devices_watch(void);
 
-/* Reports whether this rank has a GPU runtime loaded. It is quick enough for every call. */
+/* Reports whether this rank may have a GPU runtime loaded. It costs next to nothing. */
 bool devices_possible(void);
 
 /* Reports whether it has one, or runs on a machine where it might load one. */
 bool devices_expected(void);
 
-/* Reports whether an address is not the CPU's ordinary memory. */
+/* Reports whether an address is not the CPU's ordinary memory, in a rank that has one. */
 bool devices_hold(const void *address);
 
 #endif

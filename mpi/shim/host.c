@@ -84,8 +84,6 @@ static void find_constants(void)
 {
 	host.handle_mask = host.abi == ABI_MPICH ? UINT32_MAX : UINTPTR_MAX;
 	host.in_place = host.abi == ABI_MPICH ? (void *)-1 : (void *)1;
-	host.any_source = host.abi == ABI_MPICH ? -2 : -1;
-	host.any_tag = host.abi == ABI_STANDARD ? -2 : -1;
 	host.err_other = host.abi == ABI_MPICH ? 15 : 16;
 	host.combiner_named = (int[]){[ABI_OPEN_MPI] = 0, [ABI_MPICH] = 1, [ABI_STANDARD] = 101}[host.abi];
 	host.world = host_constant((struct constant){"ompi_mpi_comm_world", 0x44000000, 0x101});
@@ -96,6 +94,10 @@ static void find_constants(void)
 	host.byte = host_constant((struct constant){"ompi_mpi_byte", 0x4c00010d, 0x247});
 	host.packed = host_constant((struct constant){"ompi_mpi_packed", 0x4c00010f, 0x207});
 	host.integer = host_constant((struct constant){"ompi_mpi_int", 0x4c000405, 0x209});
+	host.word = host_constant((struct constant){"ompi_mpi_unsigned", 0x4c000406, 0x20d});
+	host.bitwise_or = host_constant((struct constant){"ompi_mpi_op_bor", 0x58000008, 0x29});
+	host.max = host_constant((struct constant){"ompi_mpi_op_max", 0x58000001, 0x23});
+	host.identical = host.abi == ABI_STANDARD ? 201 : 0;
 	host.min = host_constant((struct constant){"ompi_mpi_op_min", 0x58000002, 0x22});
 }
 

@@ -28,7 +28,6 @@ typedef void error_fn(void *comm, int *code, ...);
 /* The functions that every ABI has, without their PMPI_. */
 #define HOST_FUNCTIONS(X) \
 	X(Abort, handle, int) \
-	X(Allgather, const void *, int, handle, void *, int, handle, handle) \
 	X(Allreduce, const void *, void *, int, handle, handle, handle) \
 	X(Cancel, handle *) \
 	X(Comm_call_errhandler, handle, int) \
@@ -47,6 +46,7 @@ typedef void error_fn(void *comm, int *code, ...);
 	X(Comm_test_inter, handle, int *) \
 	X(Errhandler_free, handle *) \
 	X(Get_elements_x, status *, handle, int64_t *) \
+	X(Group_compare, handle, handle, int *) \
 	X(Group_free, handle *) \
 	X(Group_translate_ranks, handle, int, const int *, handle, int *) \
 	X(Iallreduce, const void *, void *, int, handle, handle, handle, handle *) \
@@ -85,7 +85,8 @@ extern struct host {
 	handle handle_mask;
 	int (*is_revoked)(handle comm, int *flag); /* null unless it is Open MPI's */
 	const void *in_place;
-	int any_source, any_tag;
+	int identical;
+	handle word, max, bitwise_or;
 	int err_other;
 	int combiner_named; /* dup and contiguous follow it */
 	handle world, self, comm_null, type_null, op_null, byte, packed, integer, min;

@@ -1,7 +1,6 @@
 #include "progress.h"
 
 #include <stdatomic.h>
-#include <time.h>
 
 #include "session.h"
 
@@ -14,9 +13,11 @@ static handle standing;
 
 static bool threaded;
 static atomic_flag turning;
-static _Atomic uint64_t idle_ticks = UINT32_MAX; /* the least that a turn has taken */
 
-static void choose_way(void)
+bool progress_sees_looks;
+static atomic_int owed; /* turns */
+
+void progress_start(void)
 {
 	enum { UNUSED_TAG = 32767 };
 	int level;
@@ -36,6 +37,7 @@ static void choose_way(void)
 void progress_stop(void)
 {
 	status ignored;
+	owed = 0;
 	if (opal_progress)
 		return;
 	host.Cancel(&standing);
@@ -64,47 +66,21 @@ void progress_turn(void)
 	atomic_flag_clear_explicit(&turning, memory_order_release);
 }
 
-static uint64_t ticks(void)
+void progress_owe(bool after_barrier)
 {
-#ifdef __x86_64__
-	return __builtin_ia32_rdtsc();
-#else
-	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return t.tv_sec * UINT64_C(1000000000) + t.tv_nsec;
-#endif
+	/* MPICH takes one message a turn, and a sender has at most 64 under way. */
+	enum { SERIES = 64, CALLS_BETWEEN_TURNS = 32 };
+	static _Thread_local unsigned calls;
+	int turns = after_barrier ? SERIES : 1;
+	if (progress_sees_looks && atomic_load_explicit(&owed, memory_order_relaxed) < turns)
+		atomic_store_explicit(&owed, turns, memory_order_relaxed);
+	if (!progress_sees_looks || ++calls % CALLS_BETWEEN_TURNS == 0)
+		progress_turn();
 }
 
-/* Hosts do not say whether a turn did anything, but one that did takes longer. A wrong alarm costs microseconds. */
-static bool turn_was_busy(void)
+void progress_settle(void)
 {
-	uint64_t start = ticks();
-	progress_turn();
-	uint64_t took = ticks() - start, idle = atomic_load_explicit(&idle_ticks, memory_order_relaxed);
-	if (took < idle)
-		atomic_store_explicit(&idle_ticks, took, memory_order_relaxed);
-	return took > 2 * idle;
-}
-
-void progress_start(void)
-{
-	choose_way();
-	for (int i = 0; i < 32; i++) /* to learn what an idle turn takes */
-		turn_was_busy();
-}
-
-static bool has_mail(handle comm)
-{
-	int found = false;
-	host.Iprobe(host.any_source, host.any_tag, comm, &found, &(status){0});
-	return found;
-}
-
-/* MPICH takes one message a turn, and only the first of a series is slow. A sender has at most 64 under way. */
-void progress_drain(handle comm)
-{
-	enum { SERIES = 64 };
-	if (turn_was_busy() || (!opal_progress && has_mail(comm)))
-		for (int turns = 0; turns < SERIES; turns++)
+	if (atomic_load_explicit(&owed, memory_order_relaxed))
+		for (int turns = atomic_exchange(&owed, 0); turns > 0; turns--)
 			progress_turn();
 }

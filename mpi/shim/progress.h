@@ -3,7 +3,7 @@
 #ifndef TUTTI_PROGRESS_H
 #define TUTTI_PROGRESS_H
 
-#include "host.h"
+#include <stdbool.h>
 
 /* The others are good between these two, which need the session's communicator. */
 void progress_start(void);
@@ -12,7 +12,13 @@ void progress_stop(void);
 /* Turns it once, and neither blocks nor yields. Any thread that may call the host may call this. */
 void progress_turn(void);
 
-/* Turns it once, and many times more if messages seem to be arriving, on comm or elsewhere. */
-void progress_drain(handle comm);
+/* Follows a call in which the host would have read what peers had sent before it. A turn costs a sixth of a short call,
+ * and only a look at a request or for a message can tell whether there was one. So where Tutti sees those looks, it
+ * puts most turns off until the next. */
+void progress_owe(bool after_barrier);
+
+/* The way in calls this before each such look, if it has set progress_sees_looks. */
+void progress_settle(void);
+extern bool progress_sees_looks;
 
 #endif

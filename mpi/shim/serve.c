@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "../api/comm.h"
 #include "../api/guest.h"
 #include "devices.h"
 #include "idle.h"
@@ -25,24 +26,42 @@ struct sides {
 
 static bool may_meet_devices(void) { return !session.settings.serve_devices && devices_possible(); }
 
-static bool fill_plain(struct buffer *buffer, const void *data, const struct layout *layout, enum shape shape, int ranks)
+static bool is_ordinary(const void *data) { return !may_meet_devices() || !devices_hold(data); }
+
+static bool list_plain(struct buffer *buffer, const struct layout *layout, size_t size, int ranks, tutti_block *blocks)
+{
+	const int *counts = layout->counts, *places = layout->displacements;
+	int signs = 0;
+	for (int rank = 0; rank < ranks; rank++) {
+		blocks[rank] = (tutti_block){(char *)layout->buffer + places[rank] * (int64_t)size, counts[rank] * size};
+		signs |= counts[rank];
+	}
+	*buffer = (struct buffer){.blocks = blocks};
+	return signs >= 0 && is_ordinary(layout->buffer);
+}
+
+/* Blocks is room for a list, if the call can have one here. */
+static bool fill_plain(struct buffer *buffer, const void *data, const struct layout *layout, enum shape shape, int ranks, tutti_block *blocks)
 {
 	const struct datatype *type = datatype_plain(layout->type);
-	if (!type || shape == LISTED_BLOCKS || !data || data == host.in_place || (uint64_t)layout->count > INT_MAX)
+	if (!type || !data || data == host.in_place || (uint64_t)layout->count > INT_MAX)
 		return false;
+	if (shape == LISTED_BLOCKS)
+		return blocks && layout->counts && layout->displacements && !layout->types && list_plain(buffer, layout, type->size, ranks, blocks);
 	size_t bytes = layout->count * type->size;
 	*buffer = shape == EQUAL_BLOCKS ? (struct buffer){(char *)data, bytes * ranks, bytes, NULL} : (struct buffer){(char *)data, bytes, 0, NULL};
-	return !(may_meet_devices() && bytes && devices_hold(data));
+	return !bytes || is_ordinary(data);
 }
 
 /* Fills in the buffers of the usual call, which needs no sides, and reports whether this is one. */
-static bool is_plain(struct call *call, const struct request *request)
+static bool is_plain(struct call *call, const struct comm *comm, const struct request *request)
 {
+	tutti_block *blocks = request->large || comm->handover.watches ? NULL : call->comm->blocks;
 	const struct layout *in = request->send, *out = request->receive;
 	struct shapes shapes = shapes_of(call->kind, call->root == call->comm->rank);
 	const void *src = in->buffer == host.in_place && reduces(call->kind) && shapes.dst ? out->buffer : in->buffer;
-	return (!shapes.src || fill_plain(&call->src, src, in, shapes.src, call->comm->size)) &&
-	       (!shapes.dst || fill_plain(&call->dst, out->buffer, out, shapes.dst, call->comm->size));
+	return (!shapes.src || fill_plain(&call->src, src, in, shapes.src, comm->size, blocks)) &&
+	       (!shapes.dst || fill_plain(&call->dst, out->buffer, out, shapes.dst, comm->size, blocks ? blocks + comm->size : NULL));
 }
 
 static void describe(struct side *side, const struct layout *layout, enum shape shape, const struct comm *comm, bool large)
@@ -130,16 +149,14 @@ static bool is_ruled_out(const struct call *call)
 }
 
 /* A host's collective reads its peers' messages, and so all that they sent earlier. Programs rely on finding that
- * afterwards, above all after a barrier. A rank that only sends has read nothing, and does not pay. */
-static void catch_up(const struct call *call, handle comm)
+ * afterwards, above all after a barrier. A rank that only sends has read nothing. */
+static void catch_up(const struct call *call)
 {
 	enum kind kind = call->kind;
 	bool is_root = call->root == call->comm->rank;
 	bool from_root = kind == BCAST || kind == SCATTER || kind == SCATTERV, to_root = kind == REDUCE || kind == GATHER || kind == GATHERV;
-	if (kind == BARRIER)
-		progress_drain(comm);
-	else if (is_root ? !from_root : !to_root)
-		progress_turn();
+	if (is_root ? !from_root : !to_root)
+		progress_owe(kind == BARRIER);
 }
 
 enum { OVERLAPPING = -1, RULED_OUT = -2, FAILED = -3 };
@@ -173,7 +190,9 @@ __attribute__((noinline)) static int run_with_sides(struct call *call, struct si
 {
 	struct tutti_comm *comm = call->comm;
 	call->src = call->dst = (struct buffer){0};
-	int code = s->in.shape ? side_open(&s->in, true, &call->src, comm->blocks) : 0;
+	int code = (s->in.shape == LISTED_BLOCKS || s->out.shape == LISTED_BLOCKS) && !comm_blocks(comm) ? host.err_other : 0;
+	if (!code && s->in.shape)
+		code = side_open(&s->in, true, &call->src, comm->blocks);
 	if (!code && s->out.shape)
 		code = side_open(&s->out, call->kind == BCAST && !s->deliver, &call->dst, comm->blocks + comm->size);
 	if (code)
@@ -236,7 +255,7 @@ __attribute__((flatten)) bool serve(struct comm *comm, const struct request *req
 	call.root = request->root;
 	call.name = collective_names[request->collective];
 	call.op = NULL;
-	bool plain = is_plain(&call, request);
+	bool plain = is_plain(&call, comm, request);
 	if (call.root < 0 || call.root >= comm->size || (!plain && !measure(&s, comm, request)))
 		return pass(request, "bad_argument");
 	if (reduces(call.kind)) {
@@ -262,7 +281,7 @@ __attribute__((flatten)) bool serve(struct comm *comm, const struct request *req
 	if (*code == FAILED)
 		*code = complain(comm);
 	else
-		catch_up(&call, comm->handle);
+		catch_up(&call);
 	if (!*code && call.op)
 		*code = reduction.failure;
 	return true;

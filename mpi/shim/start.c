@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../api/comm.h"
 #include "../api/guest.h"
 #include "devices.h"
 #include "idle.h"
@@ -146,12 +147,12 @@ static int stop(handle self, int key, void *value, void *extra)
 
 /* Other ranks may need an answer from the engine's threads before they come. A host that spins would starve those,
  * on a shared core or under Valgrind. */
-static int allgather_politely(void *context, void *dst, const void *src, size_t bytes)
+static int combine_politely(void *context, uint32_t *words, size_t count, bool by_maximum)
 {
 	handle request = 0;
 	host.Ibarrier(session.comm, &request);
 	await(&request, now() + 2 * session.settings.start_timeout);
-	return comm_allgather(context, dst, src, bytes);
+	return comm_combine(context, words, count, by_maximum);
 }
 
 static tutti_comm *join(int size)
@@ -159,13 +160,12 @@ static tutti_comm *join(int size)
 	static tutti_comm no_engine;
 	if (session.idle)
 		return session.settings.stats && session.rank == 0 ? &no_engine : NULL;
-	tutti_host offer = {
-		.struct_size = sizeof offer, .rank = session.rank, .size = size, .context = &session.comm, .allgather = allgather_politely,
-	};
+	tutti_host offer = {.struct_size = sizeof offer, .rank = session.rank, .size = size, .context = &session.comm};
 	messages_offer(&offer);
 	progress_start();
-	tutti_comm *world;
-	if (tutti_init(&offer, &world) != TUTTI_OK && session.rank == 0) /* it fails on all ranks or on none */
+	tutti_comm *world = NULL;
+	int code = comm_start(&(struct start){environ, &offer, combine_politely, NULL}, &world);
+	if (code != TUTTI_OK && session.rank == 0) /* it fails on all ranks or on none */
 		step_aside(tutti_error());
 	if (!world)
 		progress_stop();

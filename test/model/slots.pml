@@ -1,4 +1,4 @@
-/* coll/sm: one poster, and takers that read its slots and its lane. See progress.go, message.go and lane.go.
+/* coll/board: one poster, and takers that read its slots and its lane. See progress.go, message.go and lane.go.
  * A message is staged in the lane, or lent from the poster's own buffer. The poster may fail at any wait.
  * Each NO_ macro removes a guard. */
 #define TAKERS   2

@@ -1,132 +1,123 @@
-// Package hier runs collectives across nodes: through shared memory inside each, and by messages between them.
+// Package hier joins plans across nodes: steps through shared memory inside each, and a schedule between them.
 //
-// The first rank of every node forms a lane, the second another, and so on as far as the smallest node goes. A short
-// call crosses the network in the first lane alone. A long one is shared among the lanes, so that several ranks of a
-// node copy, reduce and drive the network at once.
+// A few ranks of each node are its leaders, and the ith leaders of all nodes form a lane, which crosses the network.
+// A short call has one lane. A long one has several, so that several ranks of a node copy, reduce and send at once.
 package hier
 
 import (
-	"context"
-	"fmt"
-	"slices"
-
 	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/coll/tuned"
-	"github.com/tutti/tutti/internal/mpool"
+	"github.com/tutti/tutti/internal/coll/plan"
+	"github.com/tutti/tutti/internal/coll/sm"
+	"github.com/tutti/tutti/internal/ranks"
 )
 
-// A Config describes one member's side of a communicator.
-type Config struct {
-	Nodes [][]int // the members of each node, in rising order; the nodes are in the order of their first members
-	Self  int
-	Rules *Rules
-	Local coll.Module // for the members of this node
-	// Among returns a module for some members, this one included. All of them may share one context.
-	Among func(members []int) *tuned.Module
+// Parts plan the stages of a call.
+type Parts interface {
+	// Inside adds the steps of a task among this node's members.
+	Inside(coll.Kind, *plan.Task)
+	// Between fills a schedule with a task that has one rank on each node. It comes after all else has reserved its scratch.
+	Between(_ coll.Kind, _ *plan.Task, _ *plan.Schedule, rankOn func(node int) int)
 }
 
-type module struct {
-	Config
-	node, index int  // this member is Nodes[node][index]
-	lanes       int  // the members of the smallest node
-	inOrder     bool // each node holds consecutive members
-	places      []place
+// A Builder is what a member of a communicator writes a plan across nodes with.
+type Builder struct {
+	Parts
+	Layout *ranks.Layout
+	Rules  *Rules
+	Local  *sm.Builder // which Inside uses too
 
-	lane, flat *tuned.Module // lane is nil for a member of none
-
-	ctx     context.Context
-	call    coll.Call // a step of the current one
-	width   int       // the lanes that it uses, or 0 if it is flat
-	blocks  [][]byte
-	scratch mpool.Scratch
+	plan.Task
+	plan        *plan.Plan
+	varies      bool // the call is a v-form
+	node, index int  // this rank's place
 }
 
-type place struct{ node, index int32 }
+// Blocks from this length on gain nothing from being gathered into longer messages.
+const longBlock = 4 << 10
 
-// New returns a module, which takes Local over.
-func New(cfg Config) coll.Module {
-	members := slices.Concat(cfg.Nodes...)
-	m := &module{Config: cfg, lanes: len(members), inOrder: slices.IsSorted(members), places: make([]place, len(members))}
-	for node, its := range cfg.Nodes {
-		m.lanes = min(m.lanes, len(its))
-		for index, member := range its {
-			m.places[member] = place{int32(node), int32(index)}
+// An alltoall through the lanes has a step for each rank, which beyond so many outweighs its data.
+const mostHandedOut = 8 << 10
+
+// Build returns the number of lanes in the plan that it has made. It returns 0, and makes none, for a call in which
+// data gains nothing from a stop on its way.
+func (b *Builder) Build(p *plan.Plan, kind coll.Kind, task *plan.Task) (lanes int) {
+	b.Task, b.plan, b.varies = *task, p, kind != kind.Ruled()
+	b.node, b.index = b.Layout.Place(b.Rank)
+	l, bytes := b.Layout, task.Query(kind).Bytes
+	even := !b.isUneven()
+	switch kind.Ruled() {
+	case coll.Barrier, coll.Bcast, coll.Reduce, coll.Allreduce:
+		if l.InOrder || !b.Ordered {
+			return b.pipeline(kind)
+		}
+	case coll.Gather:
+		if bytes < longBlock {
+			return b.gather()
+		}
+	case coll.Scatter:
+		if bytes < longBlock {
+			return b.scatter()
+		}
+	case coll.Allgather:
+		if bytes < longBlock*b.Size {
+			return b.allgather()
+		} else if even {
+			return b.allgatherInLanes()
+		}
+	case coll.ReduceScatter:
+		if l.InOrder && bytes < longBlock*l.Most {
+			return b.reduceScatter()
+		} else if l.InOrder && even {
+			return b.reduceScatterInLanes()
+		}
+	case coll.Alltoall:
+		if even && bytes < longBlock && b.Size <= mostHandedOut {
+			return b.alltoall()
 		}
 	}
-	m.node, m.index = int(m.places[m.Self].node), int(m.places[m.Self].index)
-	m.blocks = make([][]byte, max(len(cfg.Nodes), m.neighbours()))
-
-	slices.Sort(members)
-	m.flat = cfg.Among(members)
-	if m.index < m.lanes {
-		lane := make([]int, len(cfg.Nodes))
-		for node, its := range cfg.Nodes {
-			lane[node] = its[m.index]
-		}
-		m.lane = cfg.Among(lane)
-	}
-	return m
+	return 0
 }
 
-// neighbours counts the members of this node.
-func (m *module) neighbours() int { return len(m.Nodes[m.node]) }
+func (b *Builder) isUneven() bool { return b.Layout.Fewest != b.Layout.Most }
 
-func (m *module) Run(ctx context.Context, call *coll.Call) (err error) {
-	m.ctx, m.width = ctx, 1
-	switch kind := call.Kind; {
-	case kind == coll.Barrier:
-		err = m.barrier()
-	case kind == coll.Bcast, (kind == coll.Reduce || kind == coll.Allreduce) && (m.inOrder || !call.Op.Ordered):
-		err = m.pipeline(call)
-	case (kind == coll.Allgather || kind == coll.Allgatherv) && m.hasLongBlocks(call):
-		m.width = m.lanes
-		err = m.allgather(call)
-	default:
-		// In the rest, most of the data is for one rank only, and gains nothing from a stop on the way.
-		m.width = 0
-		err = m.flat.Run(ctx, call)
-	}
-	m.ctx, m.call = nil, coll.Call{}
-	clear(m.blocks)
-	return err
+func (b *Builder) neighbours() ranks.List { return b.Layout.Nodes[b.node] }
+
+// inside adds a task among this node's members.
+func (b *Builder) inside(kind coll.Kind, root int, src, dst plan.Vector) {
+	b.Inside(kind, b.local(root, src, dst))
 }
 
-func (m *module) step(call coll.Call) *coll.Call {
-	m.call = call
-	return &m.call
+func (b *Builder) local(root int, src, dst plan.Vector) *plan.Task {
+	src.Count, dst.Count = b.neighbours().Len(), b.neighbours().Len()
+	return &plan.Task{Rank: b.index, Size: src.Count, Root: root, Src: src, Dst: dst, Ordered: b.Ordered}
 }
 
-func (m *module) local(call coll.Call) error  { return m.Local.Run(m.ctx, m.step(call)) }
-func (m *module) across(call coll.Call) error { return m.lane.Run(m.ctx, m.step(call)) }
-
-func (m *module) barrier() error {
-	barrier := coll.Call{Kind: coll.Barrier}
-	err := m.local(barrier)
-	if err == nil && m.index == 0 {
-		err = m.across(barrier)
-	}
-	if err == nil {
-		err = m.local(barrier)
-	}
-	return err
+// between fills a schedule with a lane's task.
+func (b *Builder) between(kind coll.Kind, s *plan.Schedule, src, dst plan.Vector, rankOn func(node int) int) {
+	src.Count, dst.Count = len(b.Layout.Nodes), len(b.Layout.Nodes)
+	task := plan.Task{Rank: b.node, Size: src.Count, Root: b.Layout.Node(b.Root), Src: src, Dst: dst, Ordered: b.Ordered}
+	b.Between(kind, &task, s, rankOn)
 }
 
-// Algorithm names the network's only on a member that took part in it, as the first of every node does.
-func (m *module) Algorithm() string {
-	switch {
-	case m.width == 0:
-		return m.flat.Algorithm()
-	case m.index >= m.width:
-		return fmt.Sprint(leaders, ":", m.width)
-	}
-	return fmt.Sprint(leaders, ":", m.width, "+", m.lane.Algorithm())
+// lane returns the ranks that have the same index on all nodes.
+func (b *Builder) lane(index int) func(node int) int {
+	return func(node int) int { return b.Layout.Nodes[node].At(index) }
 }
 
-func (m *module) Close() {
-	if m.lane != nil {
-		m.lane.Close()
+// cross has this rank use the network, if it is to, between the steps so far and further ones.
+func (b *Builder) cross(takesPart bool) {
+	if lag := b.Local.Next(); takesPart {
+		b.plan.Cross(lag, 1, 1)
 	}
-	m.flat.Close()
-	m.scratch.Free()
-	m.Local.Close()
+	b.Local.Next()
+}
+
+func (b *Builder) vector(s plan.Span) plan.Vector { return plan.Vector{Span: s, Unit: b.Src.Unit} }
+
+// reserveIf returns scratch, or on a rank that needs none only its length.
+func (b *Builder) reserveIf(needed bool, n int) plan.Span {
+	if needed {
+		return b.plan.Reserve(n)
+	}
+	return plan.Span{Area: plan.Scratch, N: n}
 }

@@ -30,9 +30,9 @@ func Defaults() (rules []coll.Rule) {
 	)
 	for _, kind := range pipelined {
 		for lanes := 1; lanes < mostLanes; lanes *= 2 {
-			rules = append(rules, coll.Default(kind, coll.Unlimited, 2*lanes*leastPerLane-1, fmt.Sprint(leaders, ":", lanes)))
+			rules = append(rules, coll.Default(kind, coll.Unlimited, 2*lanes*leastPerLane-1, Name(lanes)))
 		}
-		rules = append(rules, coll.Default(kind, coll.Unlimited, coll.Unlimited, fmt.Sprint(leaders, ":", mostLanes)))
+		rules = append(rules, coll.Default(kind, coll.Unlimited, coll.Unlimited, Name(mostLanes)))
 	}
 	return rules
 }
@@ -55,3 +55,6 @@ func parseWidth(_ coll.Kind, text string) (width, error) {
 	}
 	return width(n), nil
 }
+
+// Name returns that of the algorithm with so many lanes.
+func Name(lanes int) string { return fmt.Sprint(leaders, ":", lanes) }

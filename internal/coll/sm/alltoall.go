@@ -1,70 +1,64 @@
 package sm
 
-import (
-	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/kernel"
-)
+import "github.com/tutti/tutti/internal/coll/plan"
 
-// alltoallPacked posts all of a rank's blocks for others in one message, in the order of after.
-func (m *module) alltoallPacked(call *coll.Call) {
-	n, own := call.Src.Each, m.self*call.Src.Each
-	src, message := call.Src.Bytes, m.draft(0, (m.size-1)*n)
-	m.stager.Copy(message, src[own+n:])
-	m.stager.Copy(message[len(message)-own:], src[:own])
-	m.post()
-	kernel.Copy(call.Dst.Bytes[own:], src[own:own+n])
-	for i := 1; i < m.size; i++ {
-		peer := m.after(i)
-		kernel.Copy(call.Dst.Bytes[peer*n:], m.view(m.take(peer, 0), (m.size-1-i)*n, n))
+// packedAlltoall posts all of a rank's blocks in one message.
+func packedAlltoall(b *Builder) {
+	b.number(1)
+	b.postBlocks(plan.NoLoan)
+	b.Copy(b.Dst.Block(b.Rank).Whole(), b.Src.Block(b.Rank).Whole())
+	for i := 1; i < b.Size; i++ {
+		b.fetch(b.Dst.Block(b.after(i)).Whole(), b.after(i), 0, b.Src.Edge(b.Rank))
 	}
-	m.heardFromAll()
 }
 
-// alltoallPaired pairs the ranks off: in turn t of round k, ranks whose numbers add up to t swap chunk k of their blocks.
+// pairedAlltoall pairs the ranks off: in each turn, every rank swaps a chunk with another, or one has none to swap with.
 // A chunk is posted before its place is written, so it works in place.
-func (m *module) alltoallPaired(call *coll.Call) {
-	dst, src, l := &call.Dst, &call.Src, lendUnless(call.InPlace, lendAny)
-	rounds := m.chunks(src.Each)
-	for peer := range src.Blocks {
-		rounds = max(rounds, m.chunks(len(src.Blocks[peer])), m.chunks(len(dst.Blocks[peer])))
-	}
-	ahead := m.lookahead(src.Longest())
-	for in, out := m.firstTurn(), m.firstTurn(); in.round < rounds; m.nextTurn(&in) {
-		for ; out.round < rounds && out.step <= in.step+ahead; m.nextTurn(&out) {
-			block := src.Block(out.partner)
-			if data, ok := m.chunk(block, out.round); ok && out.partner != m.self {
-				m.sig.Concern(len(block))
-				m.offer(out.step, data, l)
+func pairedAlltoall(b *Builder) {
+	turns := b.Size - 1 | 1
+	b.number(turns)
+	loan := b.lendInput(plan.LendAny)
+	ahead := b.ahead(b.longestStaged(loan))
+	for in, out := 0, 0; in < turns; in++ {
+		for ; out < turns && out <= in+ahead; out++ {
+			if peer := b.partner(out, turns); peer < b.Size {
+				block := b.Src.Block(peer)
+				b.post(out, b.inChunks(block), only(peer), loan).Block = block.N
 			}
 		}
-		block := dst.Block(in.partner)
-		if data, ok := m.chunk(block, in.round); ok && in.partner != m.self {
-			m.sig.Concern(len(block))
-			m.fetch(data, in.partner, in.step)
-		} else if ok {
-			own, _ := m.chunk(src.Block(m.self), in.round)
-			m.deliver(data, own)
+		if in == 0 {
+			b.Copy(b.inChunks(b.Dst.Block(b.Rank)), b.inChunks(b.Src.Block(b.Rank)))
 		}
-		m.pass(in.step + 1)
+		if peer := b.partner(in, turns); peer < b.Size {
+			block := b.Dst.Block(peer)
+			b.fetch(b.inChunks(block), peer, in, 0).Block = block.N
+		}
 	}
-	m.heardFromAll()
 }
 
-type turn struct{ step, round, index, partner int }
-
-func (m *module) firstTurn() turn {
-	if m.self == 0 {
-		return turn{}
+// longestStaged returns the length of the longest chunk of the input that may be copied as it is posted.
+func (b *Builder) longestStaged(l plan.Loan) (longest int) {
+	for peer := range b.Size {
+		chunks := b.inChunks(b.Src.Block(peer))
+		n := chunks.N
+		if l == plan.LendAny && b.node.SingleCopy && n >= plan.LeastSingleCopy {
+			if n, _ = chunks.Run.In(chunks.Rounds() - 1); n >= plan.LeastSingleCopy {
+				continue
+			}
+		}
+		longest = max(longest, n)
 	}
-	return turn{partner: m.size - m.self}
+	return longest
 }
 
-func (m *module) nextTurn(t *turn) {
-	t.step++
-	if t.partner++; t.partner == m.size {
-		t.partner = 0
+// partner is a round-robin tournament of an odd number of turns: ranks that add up to twice the turn meet, and the one
+// that would meet itself meets the last, which exists if the ranks are even.
+func (b *Builder) partner(turn, turns int) int {
+	switch b.Rank {
+	case turns:
+		return turn
+	case turn:
+		return turns
 	}
-	if t.index++; t.index == m.size {
-		t.index, t.round = 0, t.round+1
-	}
+	return (2*turn + turns - b.Rank) % turns
 }

@@ -1,23 +1,30 @@
 package sm
 
-import "github.com/tutti/tutti/internal/coll"
+import "github.com/tutti/tutti/internal/coll/plan"
 
-// bcast pipelines chunks down the tree. A leader posts each chunk once, for all the teams that it leads.
-func (m *module) bcast(call *coll.Call) {
-	buf, parent, leads := call.Dst.Bytes, m.self, true
-	if m.self != call.Root {
-		for i := 0; parent == m.self; i++ {
-			parent, leads = m.near.teamLeader(&m.near.levels[i], call.Root), i > 0
+// treeBcast pipelines chunks down the tree.
+func treeBcast(b *Builder) {
+	t := b.tree(near)
+	b.passDown(t, t.path(b.teams[:0], b.Rank), b.inChunks(b.Dst.Span), b.Root)
+}
+
+// passDown hands data from the leader of the last of this rank's teams to all in it. A leader posts once, for all the
+// teams that it leads.
+func (b *Builder) passDown(t *tree, path []team, data plan.Piece, root int) {
+	b.number(1)
+	var readers plan.Readers
+	for i, team := range path {
+		if leader := t.leader(team, root); leader != b.Rank {
+			b.fetch(data, leader, 0, 0)
+			break
+		}
+		for part := range team.parts() {
+			if leader := t.leader(team.part(part), root); leader != b.Rank {
+				readers[min(i, len(readers)-1)].Add(leader)
+			}
 		}
 	}
-	for step := range m.chunks(len(buf)) {
-		data, _ := m.chunk(buf, step)
-		if parent != m.self {
-			m.fetch(data, parent, step)
-		}
-		if leads {
-			m.offer(step, data, lendShared)
-		}
-		m.pass(step + 1)
+	if readers != (plan.Readers{}) {
+		b.post(0, data, readers, plan.LendShared)
 	}
 }

@@ -2,53 +2,54 @@ package sm
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
 	"strings"
 
 	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/internal/coll/plan"
 	"github.com/tutti/tutti/internal/config"
 )
 
 // An algorithm is one way to make a collective.
 type algorithm struct {
-	name string
-	run  func(*module, *coll.Call)
-	// whole, if set, gives the length of its one message. Any other takes the size of its chunks as a parameter.
+	name  string
+	build func(*Builder)
+	// whole, if set, gives the length of its longest message. Any other takes the size of its chunks as a parameter.
 	whole func(coll.Query) int
 }
 
-var (
-	treeAllreduce = algorithm{"shm_tree", (*module).allreduceTree, func(q coll.Query) int { return q.Bytes }}
-	sliced        = algorithm{name: "shm_sliced", run: (*module).reduceSliced}
-	doubling      = algorithm{name: "shm_doubling", run: (*module).scan}
-	directGather  = algorithm{name: "shm_direct", run: (*module).gather}
-	directScatter = algorithm{name: "shm_direct", run: (*module).scatter}
-	paired        = algorithm{name: "shm_paired", run: (*module).alltoallPaired}
-)
+func buffer(q coll.Query) int    { return q.Bytes }
+func allBlocks(q coll.Query) int { return q.Bytes * q.Ranks }
 
 // The last of a collective's algorithms fits every call.
 var algorithms = [coll.Kinds][]algorithm{
-	coll.Barrier:       {treeAllreduce},
-	coll.Bcast:         {{name: "shm_tree", run: (*module).bcast}},
-	coll.Reduce:        {{name: "shm_tree", run: (*module).reduceTree}, sliced},
-	coll.Allreduce:     {treeAllreduce, sliced},
-	coll.ReduceScatter: {sliced},
-	coll.Scan:          {doubling},
-	coll.Exscan:        {doubling},
-	coll.Gather:        {directGather},
-	coll.Gatherv:       {directGather},
-	coll.Scatter:       {directScatter},
-	coll.Scatterv:      {directScatter},
-	coll.Allgather:     {{name: "shm_direct", run: (*module).allgather}},
-	coll.Alltoall:      {{"shm_packed", (*module).alltoallPacked, func(q coll.Query) int { return q.Bytes * (q.Ranks - 1) }}, paired},
-	coll.Alltoallv:     {paired},
+	coll.Barrier:       {{"shm_tree", treeAllreduce, buffer}},
+	coll.Bcast:         {{"shm_tree", treeBcast, nil}},
+	coll.Reduce:        {{"shm_tree", treeReduce, nil}, {"shm_sliced", slicedReduce, nil}},
+	coll.Allreduce:     {{"shm_tree", treeAllreduce, buffer}, {"shm_sliced", slicedAllreduce, nil}},
+	coll.ReduceScatter: {{"shm_sliced", slicedReduceScatter, nil}},
+	coll.Scan:          {{"shm_chain", chainScan, nil}, {"shm_direct", directScan, nil}, {"shm_doubling", doublingScan, nil}},
+	coll.Exscan:        {{"shm_chain", chainExscan, nil}, {"shm_direct", directExscan, nil}, {"shm_doubling", doublingExscan, nil}},
+	coll.Gather:        {{"shm_tree", treeGather, allBlocks}, {"shm_direct", directGather, nil}},
+	coll.Gatherv:       {{"shm_direct", directGather, nil}},
+	coll.Scatter:       {{"shm_packed", packedScatter, allBlocks}, {"shm_direct", directScatter, nil}},
+	coll.Scatterv:      {{"shm_direct", directScatter, nil}},
+	coll.Allgather:     {{"shm_tree", treeAllgather, buffer}, {"shm_direct", directAllgather, nil}},
+	coll.Alltoall:      {{"shm_packed", packedAlltoall, allBlocks}, {"shm_paired", pairedAlltoall, nil}},
+	coll.Alltoallv:     {{"shm_paired", pairedAlltoall, nil}},
 }
 
 // Defaults returns the rules that come after any others.
 func Defaults() []coll.Rule {
 	const kib, all = 1 << 10, coll.Unlimited
+	crowded := func(kind coll.Kind, bytes int, algorithm string) coll.Rule {
+		r := coll.Default(kind, all, bytes, algorithm)
+		r.Crowded = true
+		return r
+	}
 	rules := []coll.Rule{
+		// This does the least work, and lets ranks run many calls ahead of others.
+		crowded(coll.Reduce, 32*kib, "shm_tree"),
 		// A short reduction gains more from a round less than from an even share of the work.
 		coll.Default(coll.Allreduce, 2, 32*kib, "shm_tree"),
 		coll.Default(coll.Allreduce, 4, 16*kib, "shm_tree"),
@@ -57,7 +58,15 @@ func Defaults() []coll.Rule {
 		coll.Default(coll.Reduce, 2, all, "shm_tree"),
 		coll.Default(coll.Reduce, 4, 16*kib, "shm_tree"),
 		coll.Default(coll.Reduce, all, 8*kib, "shm_tree"),
+		coll.Default(coll.Gather, 32, all, "shm_direct"),
+		coll.Default(coll.Gather, all, 64, "shm_tree"),
+		coll.Default(coll.Scatter, all, kib, "shm_packed"),
+		coll.Default(coll.Allgather, radix, all, "shm_direct:64K"),
+		coll.Default(coll.Allgather, all, 64*kib, "shm_tree"),
 		coll.Default(coll.Alltoall, all, 16*kib, "shm_packed"),
+	}
+	for _, scan := range []coll.Kind{coll.Scan, coll.Exscan} {
+		rules = append(rules, crowded(scan, 32, "shm_direct"), crowded(scan, all, "shm_chain"), coll.Default(scan, radix, kib, "shm_direct"))
 	}
 	// Where every rank both writes and reads, none waits for a pipeline to fill, and fewer chunks cost less.
 	chunks := [coll.Kinds]string{coll.Allgather: ":64K", coll.Alltoall: ":64K"}
@@ -78,62 +87,45 @@ func Algorithms(kind coll.Kind) (names []string) {
 }
 
 // Rules choose the algorithm for each call.
-type Rules = coll.Table[choice]
+type Rules = coll.Table[Choice]
 
 // Compile returns the given rules, followed by the defaults.
-func Compile(rules []coll.Rule) (*Rules, error) { return coll.Compile(parseChoice, rules, Defaults()) }
+func Compile(rules []coll.Rule) (*Rules, error) { return coll.Compile(Parse, rules, Defaults()) }
 
-type choice struct {
+// A Choice is an algorithm with a value for its parameter.
+type Choice struct {
 	*algorithm
-	chunks chunking
+	chunk int
 }
 
-func (c choice) Fits(q coll.Query) bool { return c.whole == nil || c.whole(q) <= sectionSize }
+// Fits reports whether the algorithm's messages are short enough.
+func (c Choice) Fits(q coll.Query) bool { return c.whole == nil || c.whole(q) <= plan.MostPosted }
 
-func parseChoice(kind coll.Kind, text string) (choice, error) {
+// Parse reads "name" or "name:chunk".
+func Parse(kind coll.Kind, text string) (Choice, error) {
 	name, number, given := strings.Cut(text, ":")
 	i := slices.Index(Algorithms(kind), name)
 	if i < 0 {
-		return choice{}, fmt.Errorf("%v has no %s", kind, name)
+		return Choice{}, fmt.Errorf("%v has no %s", kind, name)
 	}
-	c := choice{&algorithms[kind][i], usualChunks}
+	c := Choice{algorithm: &algorithms[kind.Ruled()][i]}
 	if !given {
 		return c, nil
 	}
-	size, err := config.ParseSize(number)
-	switch {
+	var err error
+	switch c.chunk, err = config.ParseSize(number); {
 	case c.whole != nil:
 		return c, fmt.Errorf("%q: %s takes no parameter for %v", text, name, kind)
-	case err != nil || size < leastChunk || size > sectionSize || size&(size-1) != 0:
-		return c, fmt.Errorf("%q: after the colon, %s takes a chunk's bytes, a power of two from %d to %d", text, name, leastChunk, sectionSize)
+	case err != nil || c.chunk < leastChunk || c.chunk > mostChunk || c.chunk&(c.chunk-1) != 0:
+		return c, fmt.Errorf("%q: after the colon, %s takes a chunk's bytes, a power of two from %d to %d", text, name, leastChunk, mostChunk)
 	}
-	c.chunks.least = bits.Len(uint(size)) - 1
-	c.chunks.most = c.chunks.least
 	return c, nil
 }
 
-// A verdict is what the rules have last said for one collective.
-type verdict struct {
-	bytes int
-	*coll.Row[choice]
-}
-
-func (m *module) choose(call *coll.Call) *coll.Row[choice] {
-	v, q := &m.verdicts[call.Kind], call.Query(m.size)
-	if v.Row == nil || v.bytes != q.Bytes {
-		*v = verdict{q.Bytes, m.rules.Find(q)}
+// Fixed returns c, or another algorithm if c cannot fold from the left.
+func Fixed(kind coll.Kind, c Choice) Choice {
+	if kind == coll.Scan || kind == coll.Exscan {
+		c.algorithm = &algorithms[kind][0]
 	}
-	return v.Row
-}
-
-func (m *module) Algorithm() string {
-	if m.rule == nil {
-		return ""
-	}
-	return m.rule.Algorithm
-}
-
-// FoldsFromTheLeft reports whether a reduction would combine its operands one by one, in the order of the ranks.
-func (m *module) FoldsFromTheLeft(call *coll.Call) bool {
-	return call.Kind != coll.Scan && call.Kind != coll.Exscan && (m.size <= radix || m.choose(call).Choice.name == sliced.name)
+	return c
 }

@@ -7,90 +7,156 @@ import (
 	"github.com/tutti/tutti/internal/topo"
 )
 
-// radix is the most ranks that read each other's lines, or one rank's, at any level of a tree.
+// radix is the most parts of a team, and so the most ranks that one deals with at any level.
 const radix = 8
 
-const noRoot = -1
+// Where ranks take turns on CPUs, each level of a tree costs a turn of them all, which outweighs any number of reads.
+func (n *Node) radix() int { return radix * n.Crowding }
 
-// A tree nests the members in teams: first those that share a cache, then a NUMA domain, then all. Up to radix
-// members form one team. A team speaks through its leader, which is the call's root if it is in the team, and
-// otherwise the team's first member. So one tree serves all roots, with the same order of operands.
+// A shape is a way to nest the members.
+type shape int
+
+const (
+	near    shape = iota // by cache, NUMA domain and socket
+	ordered              // likewise, but every team is a run of ranks
+	flat                 // in one team
+	shapes
+)
+
+// A tree nests the members in teams. Up to radix members form a single one. One tree serves all roots, with the same
+// order of operands.
 type tree struct {
-	order    []int // the members; every team is a run of them
-	position []int // each member's index in order
-	// This member's teams, from the smallest. A level lists the positions that bound the team's parts.
-	levels []level
+	top      team
+	order    []uint16 // the members; every team is a run of them
+	position []uint16 // each member's index in order
 }
 
-type level struct {
-	bounds []int
-	own    int // the part that holds this member
+// A team is the members at the positions from one up to another. A single member is a team with no parts.
+type team struct {
+	from, to int
+	level    int    // above that of any part
+	teams    []team // its parts, or nil if they are single members
+	owners   int    // of slices, in the reduction that is being planned
 }
 
-func (l *level) parts() int { return len(l.bounds) - 1 }
+func (t *team) parts() int {
+	if t.teams == nil {
+		return t.to - t.from
+	}
+	return len(t.teams)
+}
 
-// leader returns the member that speaks for the positions from lo up to hi.
-func (t *tree) leader(lo, hi, root int) int {
-	if root != noRoot && lo <= t.position[root] && t.position[root] < hi {
+func (t *team) part(i int) team {
+	if t.teams == nil {
+		return single(t.from + i)
+	}
+	return t.teams[i]
+}
+
+func single(position int) team { return team{from: position, to: position + 1, level: -1, owners: 1} }
+
+func (t *team) alone() bool { return t.to-t.from == 1 }
+
+func (t *team) has(position uint16) bool { return t.from <= int(position) && int(position) < t.to }
+
+// partWith returns the index of the part that has a position, or 0 if none has.
+func (t *team) partWith(position uint16) int {
+	if !t.has(position) {
+		return 0
+	}
+	if t.teams == nil {
+		return int(position) - t.from
+	}
+	return slices.IndexFunc(t.teams, func(part team) bool { return part.has(position) })
+}
+
+// leader returns the member that speaks for a team: the root if it is in it, and otherwise the first.
+func (t *tree) leader(of team, root int) int {
+	if of.has(t.position[root]) {
 		return root
 	}
-	return t.order[lo]
+	return int(t.order[of.from])
 }
 
-func (t *tree) teamLeader(l *level, root int) int {
-	return t.leader(l.bounds[0], l.bounds[l.parts()], root)
-}
-func (t *tree) partLeader(l *level, part, root int) int {
-	return t.leader(l.bounds[part], l.bounds[part+1], root)
-}
-
-// plant builds one member's tree. If ordered, teams are runs of consecutive ranks, whatever their domains.
-func plant(domains []topo.Domain, self int, ordered bool) tree {
-	size := len(domains)
-	t := tree{order: make([]int, size), position: make([]int, size)}
-	bounds := make([]int, size+1)
-	for i := range size {
-		t.order[i], bounds[i+1] = i, i+1
+// path appends the teams of a member, from the smallest.
+func (t *tree) path(teams []team, member int) []team {
+	for at := t.top; !at.alone(); at = at.part(at.partWith(t.position[member])) {
+		teams = append(teams, at)
 	}
-	if !ordered && size > radix {
-		slices.SortStableFunc(t.order, func(a, b int) int {
-			return cmp.Or(cmp.Compare(domains[a].NUMA, domains[b].NUMA), cmp.Compare(domains[a].Cache, domains[b].Cache))
+	slices.Reverse(teams)
+	return teams
+}
+
+// tree returns the member's tree of a shape, which it plants on first use.
+func (b *Builder) tree(s shape) *tree {
+	if b.node.Size <= b.node.radix() {
+		s = flat
+	}
+	if b.trees[s] == nil {
+		b.trees[s] = plant(b.node, s)
+	}
+	return b.trees[s]
+}
+
+func plant(node Node, s shape) *tree {
+	t := &tree{order: make([]uint16, node.Size), position: make([]uint16, node.Size)}
+	teams := make([]team, node.Size)
+	for i := range node.Size {
+		t.order[i], teams[i] = uint16(i), single(i)
+	}
+	if s == near {
+		slices.SortStableFunc(t.order, func(i, j uint16) int {
+			a, b := node.Domain(int(i)), node.Domain(int(j))
+			return cmp.Or(cmp.Compare(a.Socket, b.Socket), cmp.Compare(a.NUMA, b.NUMA), cmp.Compare(a.Cache, b.Cache))
 		})
 	}
 	for position, member := range t.order {
-		t.position[member] = position
+		t.position[member] = uint16(position)
 	}
-
+	if s == flat {
+		t.top = team{to: node.Size}
+		return t
+	}
 	for _, together := range []func(a, b topo.Domain) bool{
-		func(a, b topo.Domain) bool { return a == b || size <= radix },
-		func(a, b topo.Domain) bool { return a.NUMA == b.NUMA },
+		func(a, b topo.Domain) bool { return a == b },
+		func(a, b topo.Domain) bool { return a.Socket == b.Socket && a.NUMA == b.NUMA },
+		func(a, b topo.Domain) bool { return a.Socket == b.Socket },
 		func(_, _ topo.Domain) bool { return true },
 	} {
-		for parts := 0; parts != len(bounds); {
-			parts = len(bounds)
-			bounds = t.join(bounds, t.position[self], func(a, b int) bool { return together(domains[t.order[a]], domains[t.order[b]]) })
+		for before := 0; before != len(teams); {
+			before = len(teams)
+			teams = join(teams, node.radix(), func(a, b team) bool {
+				return together(node.Domain(int(t.order[a.from])), node.Domain(int(t.order[b.from])))
+			})
 		}
 	}
+	t.top = teams[0]
 	return t
 }
 
-// join divides each run of parts that belong together into even teams, and returns the teams' bounds.
-// It adds a level if the member at own gets company.
-func (t *tree) join(bounds []int, own int, together func(a, b int) bool) []int {
-	joined := []int{0}
-	for first, end := 0, 1; first < len(bounds)-1; first, end = end, end+1 {
-		for end < len(bounds)-1 && together(bounds[first], bounds[end]) {
+// join divides each run of parts that belong together into even teams.
+func join(parts []team, radix int, together func(a, b team) bool) (joined []team) {
+	for first, end := 0, 1; first < len(parts); first, end = end, end+1 {
+		for end < len(parts) && together(parts[first], parts[end]) {
 			end++
 		}
-		parts := end - first
-		teams := (parts + radix - 1) / radix
-		for i := range teams {
-			team := bounds[first+i*parts/teams : first+(i+1)*parts/teams+1]
-			joined = append(joined, team[len(team)-1])
-			if after, _ := slices.BinarySearch(team, own+1); len(team) > 2 && 0 < after && after < len(team) {
-				t.levels = append(t.levels, level{slices.Clone(team), after - 1})
-			}
+		run := parts[first:end]
+		count := (len(run) + radix - 1) / radix
+		for i := range count {
+			joined = append(joined, teamOf(run[i*len(run)/count:(i+1)*len(run)/count]))
 		}
 	}
 	return joined
+}
+
+func teamOf(parts []team) team {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	t := team{from: parts[0].from, to: parts[len(parts)-1].to}
+	t.level = 1 + slices.MaxFunc(parts, func(a, b team) int { return a.level - b.level }).level
+	if t.level > 0 {
+		t.teams = slices.Clone(parts)
+	}
+	return t
 }

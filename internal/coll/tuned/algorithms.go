@@ -8,11 +8,29 @@ import (
 	"github.com/tutti/tutti/internal/coll"
 )
 
+// A v-form in which all ranks know all lengths shares the algorithms, and the name, of the plain form.
+const (
+	barrier       coll.KindSet = 1 << coll.Barrier
+	bcast         coll.KindSet = 1 << coll.Bcast
+	reduce        coll.KindSet = 1 << coll.Reduce
+	allreduce     coll.KindSet = 1 << coll.Allreduce
+	reduceScatter coll.KindSet = 1<<coll.ReduceScatter | 1<<coll.ReduceScatterv
+	scan          coll.KindSet = 1 << coll.Scan
+	exscan        coll.KindSet = 1 << coll.Exscan
+	gather        coll.KindSet = 1 << coll.Gather
+	gatherv       coll.KindSet = 1 << coll.Gatherv
+	scatter       coll.KindSet = 1 << coll.Scatter
+	scatterv      coll.KindSet = 1 << coll.Scatterv
+	allgather     coll.KindSet = 1<<coll.Allgather | 1<<coll.Allgatherv
+	alltoall      coll.KindSet = 1 << coll.Alltoall
+	alltoallv     coll.KindSet = 1 << coll.Alltoallv
+)
+
 // An algorithm is one way to make some collectives. Those of one name share their idea, and a file.
 type algorithm struct {
 	name      string
-	kinds     kindSet
-	build     func(*builder) // for two ranks or more
+	kinds     coll.KindSet
+	build     func(*Builder) // for two ranks or more
 	order     order
 	parameter parameter
 }
@@ -83,7 +101,7 @@ var algorithms = [...]algorithm{
 // Algorithms returns the names of a collective's algorithms, sorted.
 func Algorithms(kind coll.Kind) (names []string) {
 	for _, a := range algorithms {
-		if a.kinds.has(kind) {
+		if a.kinds.Has(kind) {
 			names = append(names, a.name)
 		}
 	}
@@ -91,20 +109,20 @@ func Algorithms(kind coll.Kind) (names []string) {
 	return names
 }
 
-// A choice is an algorithm with a value for its parameter.
-type choice struct {
+// A Choice is an algorithm with a value for its parameter.
+type Choice struct {
 	*algorithm
 	parameter int
 	digest    uint8 // of the two, by which ranks notice that they have chosen differently
 }
 
-func newChoice(a *algorithm, parameter int) choice {
-	c := choice{algorithm: a, parameter: parameter}
+func newChoice(a *algorithm, parameter int) Choice {
+	c := Choice{algorithm: a, parameter: parameter}
 	c.digest = uint8(adler32.Checksum([]byte(c.String())))
 	return c
 }
 
-func (c choice) String() string {
+func (c Choice) String() string {
 	switch {
 	case c.parameter == c.algorithm.parameter.usual:
 		return c.name

@@ -7,25 +7,25 @@ package tuned
 // Source: folklore.
 // Cost:   with s segments, 2(log p + s - 1)(α + nβ/s), and nγ/s more in each if it reduces.
 
-func binaryTreeBcast(b *builder) { b.treeBcast(b.binaryTree(), b.segments(b.dst.n, 1)) }
+func binaryTreeBcast(b *Builder) { b.treeBcast(b.binaryTree(), b.segments(b.Dst.N, 1)) }
 
-func binaryTreeReduce(b *builder) { b.treeReduce(b.binaryTree(), b.segments(b.src.n, 1)) }
+func binaryTreeReduce(b *Builder) { b.treeReduce(b.binaryTree(), b.segments(b.Src.N, 1)) }
 
-func (b *builder) binaryTree() *tree {
+func (b *Builder) binaryTree() *tree {
 	t := b.newTree(0)
-	from, to := 0, b.size
-	for top := b.root; top != b.rank; top = (from + to) / 2 {
-		if t.parent = top; b.rank < top {
+	from, to := 0, b.Size
+	for top := b.Root; top != b.Rank; top = (from + to) / 2 {
+		if t.parent = top; b.Rank < top {
 			to = top
 		} else {
 			from = top + 1
 		}
 	}
-	if from < b.rank {
-		t.children = append(t.children, (from+b.rank)/2)
+	if from < b.Rank {
+		t.children = append(t.children, (from+b.Rank)/2)
 	}
-	if b.rank+1 < to {
-		t.children = append(t.children, (b.rank+1+to)/2)
+	if b.Rank+1 < to {
+		t.children = append(t.children, (b.Rank+1+to)/2)
 	}
 	return t
 }

@@ -9,48 +9,48 @@ package tuned
 //         message-passing systems", 1997.
 // Cost:   where n is a whole buffer, allgather, log p α + nβ(p-1)/p; alltoall, log p (α + nβ/2).
 
-func bruckAllgather(b *builder) {
-	room, wrap := b.scratch(b.dst.n), b.size-b.rank
+func bruckAllgather(b *Builder) {
+	room, wrap := b.scratch(b.Dst.N), b.Size-b.Rank
 	edge := func(distance int) int {
 		if distance <= wrap {
-			return b.dst.edge(b.rank+distance) - b.dst.edge(b.rank)
+			return b.Dst.Edge(b.Rank+distance) - b.Dst.Edge(b.Rank)
 		}
-		return b.dst.n - b.dst.edge(b.rank) + b.dst.edge(distance-wrap)
+		return b.Dst.N - b.Dst.Edge(b.Rank) + b.Dst.Edge(distance-wrap)
 	}
-	b.copy(room.slice(0, b.src.n), b.src.span)
-	for d := 1; d < b.size; d *= 2 {
-		count := min(d, b.size-d)
-		b.send(b.next(-d), room.slice(0, edge(count)))
-		b.receive(b.next(d), room.slice(edge(d), edge(d+count)))
+	b.copy(room.Slice(0, b.Src.N), b.Src.Span)
+	for d := 1; d < b.Size; d *= 2 {
+		count := min(d, b.Size-d)
+		b.send(b.next(-d), room.Slice(0, edge(count)))
+		b.receive(b.next(d), room.Slice(edge(d), edge(d+count)))
 	}
-	b.deliver(b.rank, b.size, room.slice(0, edge(wrap)))
-	b.deliver(0, b.rank, room.slice(edge(wrap), room.n))
+	b.deliver(b.Rank, b.Size, room.Slice(0, edge(wrap)))
+	b.deliver(0, b.Rank, room.Slice(edge(wrap), room.N))
 }
 
-func bruckAlltoall(b *builder) {
-	room := b.scratchLike(b.src)
-	half := room.edge(b.size / 2)
+func bruckAlltoall(b *Builder) {
+	room := b.scratchLike(b.Src)
+	half := room.Edge(b.Size / 2)
 	out, in := b.scratch(half), b.scratch(half)
-	for distance := range b.size {
-		b.copy(room.block(distance), b.src.block(b.next(distance)))
+	for distance := range b.Size {
+		b.copy(room.Block(distance), b.Src.Block(b.next(distance)))
 	}
-	for d := 1; d < b.size; d *= 2 {
+	for d := 1; d < b.Size; d *= 2 {
 		// pack calls move for each run of distances that have the bit d, with its place in a message.
 		pack := func(message span, move func(run, packed span)) span {
 			at := 0
-			for first := d; first < b.size; first += 2 * d {
-				run := room.blocks(first, min(first+d, b.size))
-				move(run, message.slice(at, at+run.n))
-				at += run.n
+			for first := d; first < b.Size; first += 2 * d {
+				run := room.Blocks(first, min(first+d, b.Size))
+				move(run, message.Slice(at, at+run.N))
+				at += run.N
 			}
-			return message.slice(0, at)
+			return message.Slice(0, at)
 		}
 		message := pack(out, func(run, packed span) { b.copy(packed, run) })
 		b.send(b.next(d), message)
-		b.receive(b.next(-d), in.slice(0, message.n))
+		b.receive(b.next(-d), in.Slice(0, message.N))
 		pack(in, b.copy)
 	}
-	for distance := range b.size {
-		b.copy(b.dst.block(b.next(-distance)), room.block(distance))
+	for distance := range b.Size {
+		b.copy(b.Dst.Block(b.next(-distance)), room.Block(distance))
 	}
 }

@@ -7,53 +7,53 @@ package tuned
 // Source: folklore.
 // Cost:   with s segments, (p-2+s)(α + nβ/s), and nγ/s more in each if it reduces.
 
-func chainBcast(b *builder) { b.treeBcast(b.chain(), b.segments(b.dst.n, 1)) }
+func chainBcast(b *Builder) { b.treeBcast(b.chain(), b.segments(b.Dst.N, 1)) }
 
-func chainReduce(b *builder) { b.treeReduce(b.chain(), b.segments(b.src.n, 1)) }
+func chainReduce(b *Builder) { b.treeReduce(b.chain(), b.segments(b.Src.N, 1)) }
 
-func (b *builder) chain() *tree {
+func (b *Builder) chain() *tree {
 	t := b.newTree(0)
-	if b.rank != b.root {
+	if b.Rank != b.Root {
 		t.parent = b.next(-1)
 	}
-	if b.next(1) != b.root {
+	if b.next(1) != b.Root {
 		t.children = append(t.children, b.next(1))
 	}
 	return t
 }
 
-func chainScan(b *builder) {
-	segments := b.segments(b.src.n, 1)
+func chainScan(b *Builder) {
+	segments := b.segments(b.Src.N, 1)
 	for i := range segments {
-		input, output := b.part(b.src.span, i, segments), b.part(b.dst.span, i, segments)
-		if b.rank == 0 {
+		input, output := b.part(b.Src.Span, i, segments), b.part(b.Dst.Span, i, segments)
+		if b.Rank == 0 {
 			b.send(1, input)
 			b.copy(output, input)
 			continue
 		}
-		b.absorb(output, input, b.rank-1)
-		if b.rank+1 < b.size {
-			b.send(b.rank+1, output)
+		b.absorb(output, input, b.Rank-1)
+		if b.Rank+1 < b.Size {
+			b.send(b.Rank+1, output)
 		}
 	}
 }
 
-func chainExscan(b *builder) {
-	segments := b.segments(b.src.n, 1)
-	sums := b.segmentSlots(inFlight, b.src.n, segments)
+func chainExscan(b *Builder) {
+	segments := b.segments(b.Src.N, 1)
+	sums := b.segmentSlots(inFlight, b.Src.N, segments)
 	for i := range segments {
-		input := b.part(b.src.span, i, segments)
-		switch b.rank {
+		input := b.part(b.Src.Span, i, segments)
+		switch b.Rank {
 		case 0:
 			b.send(1, input)
-		case b.size - 1:
-			b.receive(b.rank-1, b.part(b.dst.span, i, segments))
+		case b.Size - 1:
+			b.receive(b.Rank-1, b.part(b.Dst.Span, i, segments))
 		default:
-			output, sum := b.part(b.dst.span, i, segments), sums.take(input.n)
+			output, sum := b.part(b.Dst.Span, i, segments), sums.take(input.N)
 			earlier := b.landing(output, input)
-			b.receive(b.rank-1, earlier)
+			b.receive(b.Rank-1, earlier)
 			b.reduce(sum, earlier, input)
-			b.send(b.rank+1, sum)
+			b.send(b.Rank+1, sum)
 			b.copy(output, earlier)
 		}
 	}

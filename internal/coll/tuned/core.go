@@ -9,13 +9,13 @@ type core struct {
 }
 
 // newCore returns the largest core whose size is a power of the radix, times a factor below the radix.
-func (b *builder) newCore(radix int) core {
+func (b *Builder) newCore(radix int) core {
 	power := 1
-	for power*radix <= b.size {
+	for power*radix <= b.Size {
 		power *= radix
 	}
-	pairs := b.size % power
-	return core{size: b.size - pairs, pairs: pairs, self: max(b.rank/2, b.rank-pairs)}
+	pairs := b.Size % power
+	return core{size: b.Size - pairs, pairs: pairs, self: max(b.Rank/2, b.Rank-pairs)}
 }
 
 // rank returns a member's rank, which is the first of its run.
@@ -25,24 +25,24 @@ func (c core) rank(member int) int { return member + min(member, c.pairs) }
 func (c core) paired() bool { return c.self < c.pairs }
 
 // sitOut gives the whole schedule of a rank that is outside the core, and reports whether this is one.
-func (b *builder) sitOut(c core, result span) bool {
+func (b *Builder) sitOut(c core, result span) bool {
 	member := c.rank(c.self)
-	if member != b.rank {
-		b.send(member, b.src.span)
+	if member != b.Rank {
+		b.send(member, b.Src.Span)
 		b.receive(member, result)
 	}
-	return member != b.rank
+	return member != b.Rank
 }
 
 // allreduceInCore is an allreduce in which the members run rounds, which take their input and fill dst.
-func (b *builder) allreduceInCore(c core, rounds func(b *builder, c core, input span)) {
+func (b *Builder) allreduceInCore(c core, rounds func(b *Builder, c core, input span)) {
 	switch {
-	case b.sitOut(c, b.dst.span):
+	case b.sitOut(c, b.Dst.Span):
 	case c.paired():
-		b.absorb(b.dst.span, b.src.span, b.rank+1)
-		rounds(b, c, b.dst.span)
-		b.send(b.rank+1, b.dst.span)
+		b.absorb(b.Dst.Span, b.Src.Span, b.Rank+1)
+		rounds(b, c, b.Dst.Span)
+		b.send(b.Rank+1, b.Dst.Span)
 	default:
-		rounds(b, c, b.src.span)
+		rounds(b, c, b.Src.Span)
 	}
 }

@@ -12,7 +12,7 @@ const (
 // pass. See coll.Query for the length that counts. The limits suit TCP, where a message costs as much as some tens
 // of kilobytes do. Two ranks have rows of their own, since no tree or pipeline shortens their one link.
 var defaults = [...]struct {
-	kinds        kindSet
+	kinds        coll.KindSet
 	ranks, bytes int
 	algorithm    string
 }{
@@ -88,7 +88,7 @@ var defaults = [...]struct {
 // Defaults returns the rules that come after any others.
 func Defaults() (rules []coll.Rule) {
 	for _, row := range defaults {
-		for kind := range row.kinds.all() {
+		for kind := range row.kinds.All() {
 			if kind.Ruled() == kind {
 				rules = append(rules, coll.Default(kind, row.ranks, row.bytes, row.algorithm))
 			}

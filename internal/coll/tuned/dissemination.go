@@ -7,9 +7,9 @@ package tuned
 // Source: Hensgen, Finkel and Manber, "Two algorithms for barrier synchronization", 1988.
 // Cost:   log_k p rounds of k-1 empty messages.
 
-func disseminationBarrier(b *builder) {
-	for stride := 1; stride < b.size; stride *= b.parameter {
-		for d := stride; d < min(stride*b.parameter, b.size); d += stride {
+func disseminationBarrier(b *Builder) {
+	for stride := 1; stride < b.Size; stride *= b.parameter {
+		for d := stride; d < min(stride*b.parameter, b.Size); d += stride {
 			b.send(b.next(d), span{})
 			b.receive(b.next(-d), span{})
 		}

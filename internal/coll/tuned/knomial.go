@@ -9,41 +9,41 @@ package tuned
 //         in MPICH", 2005, with any radix.
 // Cost:   log_k p rounds. Bcast and reduce move (k-1)n at the root in each; gather and scatter, p-1 blocks in all.
 
-func knomialBcast(b *builder) { b.treeBcast(b.knomial(b.parameter).tree(b), 1) }
+func knomialBcast(b *Builder) { b.treeBcast(b.knomial(b.parameter).tree(b), 1) }
 
-func knomialReduce(b *builder) { b.treeReduce(b.knomial(b.parameter).tree(b), 1) }
+func knomialReduce(b *Builder) { b.treeReduce(b.knomial(b.parameter).tree(b), 1) }
 
-func knomialGather(b *builder) {
+func knomialGather(b *Builder) {
 	k := b.knomial(b.parameter)
-	if b.rank != b.root {
-		k.gather(b, k.room(b, b.src.n), b.src.span)
+	if b.Rank != b.Root {
+		k.gather(b, k.room(b, b.Src.N), b.Src.Span)
 		return
 	}
-	all := b.joined(b.dst)
-	k.gather(b, all, b.src.span)
-	if b.dst.scattered() {
-		b.deliver(0, b.size, all.span)
+	all := b.joined(b.Dst)
+	k.gather(b, all, b.Src.Span)
+	if b.Dst.Scattered() {
+		b.deliver(0, b.Size, all.Span)
 	}
 }
 
-func knomialScatter(b *builder) {
+func knomialScatter(b *Builder) {
 	k := b.knomial(b.parameter)
-	if b.rank != b.root {
-		k.scatter(b, k.room(b, b.dst.n), b.dst.span)
+	if b.Rank != b.Root {
+		k.scatter(b, k.room(b, b.Dst.N), b.Dst.Span)
 		return
 	}
-	all := b.joined(b.src)
-	if b.src.scattered() {
-		for i := range b.size {
-			b.copy(all.block(i), b.src.block(i))
+	all := b.joined(b.Src)
+	if b.Src.Scattered() {
+		for i := range b.Size {
+			b.copy(all.Block(i), b.Src.Block(i))
 		}
 	}
-	k.scatter(b, all, b.dst.span)
+	k.scatter(b, all, b.Dst.Span)
 }
 
 type knomial struct{ size, root, radix int }
 
-func (b *builder) knomial(radix int) knomial { return knomial{b.size, b.root, radix} }
+func (b *Builder) knomial(radix int) knomial { return knomial{b.Size, b.Root, radix} }
 
 // leader returns who leads the run of the given width that a rank is in.
 func (k knomial) leader(rank, width int) int {
@@ -68,13 +68,13 @@ func (k knomial) subtree(rank int) (from, to int) {
 	return from, min(from+width, k.size)
 }
 
-func (k knomial) tree(b *builder) *tree {
-	t, widest := b.newTree(0), k.width(b.rank)
-	if b.rank != k.root {
-		t.parent = k.leader(b.rank, widest*k.radix)
+func (k knomial) tree(b *Builder) *tree {
+	t, widest := b.newTree(0), k.width(b.Rank)
+	if b.Rank != k.root {
+		t.parent = k.leader(b.Rank, widest*k.radix)
 	}
 	for width := 1; width < widest; width *= k.radix {
-		own, team := b.rank-b.rank%width, b.rank-b.rank%(width*k.radix)
+		own, team := b.Rank-b.Rank%width, b.Rank-b.Rank%(width*k.radix)
 		for child := own - width; child >= team; child -= width {
 			t.children = append(t.children, child)
 		}
@@ -86,39 +86,39 @@ func (k knomial) tree(b *builder) *tree {
 }
 
 // room returns a vector with blocks of n bytes, of which only those of this rank's subtree exist, in scratch.
-func (k knomial) room(b *builder, n int) vector {
-	from, to := k.subtree(b.rank)
-	return vector{span: b.scratch((to-from)*n).slice(-from*n, (k.size-from)*n), count: k.size, unit: 1}
+func (k knomial) room(b *Builder, n int) vector {
+	from, to := k.subtree(b.Rank)
+	return vector{Span: b.scratch((to-from)*n).Slice(-from*n, (k.size-from)*n), Count: k.size, Unit: 1}
 }
 
 // gather collects the blocks of this rank's subtree in all, and hands them to the parent.
-func (k knomial) gather(b *builder, all vector, own span) {
+func (k knomial) gather(b *Builder, all vector, own span) {
 	t := k.tree(b)
 	if len(t.children) == 0 {
 		b.send(t.parent, own)
 		return
 	}
-	b.copy(all.block(b.rank), own)
+	b.copy(all.Block(b.Rank), own)
 	for _, child := range t.children {
-		b.receive(child, all.blocks(k.subtree(child)))
+		b.receive(child, all.Blocks(k.subtree(child)))
 	}
 	if t.parent != nobody {
-		b.send(t.parent, all.blocks(k.subtree(b.rank)))
+		b.send(t.parent, all.Blocks(k.subtree(b.Rank)))
 	}
 }
 
 // scatter is gather backwards.
-func (k knomial) scatter(b *builder, all vector, own span) {
+func (k knomial) scatter(b *Builder, all vector, own span) {
 	t := k.tree(b)
 	if len(t.children) == 0 {
 		b.receive(t.parent, own)
 		return
 	}
 	if t.parent != nobody {
-		b.receive(t.parent, all.blocks(k.subtree(b.rank)))
+		b.receive(t.parent, all.Blocks(k.subtree(b.Rank)))
 	}
 	for i := len(t.children) - 1; i >= 0; i-- {
-		b.send(t.children[i], all.blocks(k.subtree(t.children[i])))
+		b.send(t.children[i], all.Blocks(k.subtree(t.children[i])))
 	}
-	b.copy(own, all.block(b.rank))
+	b.copy(own, all.Block(b.Rank))
 }

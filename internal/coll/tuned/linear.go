@@ -7,24 +7,24 @@ package tuned
 // Source: folklore.
 // Cost:   (p-1)α + nβ(p-1)/p, where n is the root's whole buffer.
 
-func linearGather(b *builder) {
-	if b.rank != b.root {
-		b.send(b.root, b.src.span)
+func linearGather(b *Builder) {
+	if b.Rank != b.Root {
+		b.send(b.Root, b.Src.Span)
 		return
 	}
-	b.copy(b.dst.block(b.rank), b.src.span)
-	for i := 1; i < b.size; i++ {
-		b.receive(b.next(i), b.dst.block(b.next(i)))
+	b.copy(b.Dst.Block(b.Rank), b.Src.Span)
+	for i := 1; i < b.Size; i++ {
+		b.receive(b.next(i), b.Dst.Block(b.next(i)))
 	}
 }
 
-func linearScatter(b *builder) {
-	if b.rank != b.root {
-		b.receive(b.root, b.dst.span)
+func linearScatter(b *Builder) {
+	if b.Rank != b.Root {
+		b.receive(b.Root, b.Dst.Span)
 		return
 	}
-	for i := 1; i < b.size; i++ {
-		b.send(b.next(i), b.src.block(b.next(i)))
+	for i := 1; i < b.Size; i++ {
+		b.send(b.next(i), b.Src.Block(b.next(i)))
 	}
-	b.copy(b.dst.span, b.src.block(b.rank))
+	b.copy(b.Dst.Span, b.Src.Block(b.Rank))
 }

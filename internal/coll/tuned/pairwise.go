@@ -9,17 +9,17 @@ package tuned
 
 // pairwiseAlltoall has the ranks whose numbers add up to the turn swap blocks. So in place, a block leaves in the turn
 // in which its successor comes, and only a few are set aside at a time.
-func pairwiseAlltoall(b *builder) {
-	aside := b.slots(inFlight, b.src.longest())
-	for turn := range b.size {
-		peer := (turn + b.size - b.rank) % b.size
-		out, in := b.src.block(peer), b.dst.block(peer)
-		if peer == b.rank {
+func pairwiseAlltoall(b *Builder) {
+	aside := b.slots(inFlight, b.Src.Longest())
+	for turn := range b.Size {
+		peer := (turn + b.Size - b.Rank) % b.Size
+		out, in := b.Src.Block(peer), b.Dst.Block(peer)
+		if peer == b.Rank {
 			b.copy(in, out)
 			continue
 		}
-		if out.overlaps(in) {
-			out = aside.take(in.n)
+		if out.Overlaps(in) {
+			out = aside.take(in.N)
 			b.copy(out, in)
 		}
 		b.send(peer, out)
@@ -29,23 +29,23 @@ func pairwiseAlltoall(b *builder) {
 
 // pairwiseReduceScatter hears from the ranks below it, downwards, and then from those above, from the top. It keeps
 // rank order with a partial result for each of these runs.
-func pairwiseReduceScatter(b *builder) {
-	low, high := b.src.block(b.rank), b.scratch(b.dst.n)
-	for turn := 1; turn < b.size; turn++ {
-		b.send(b.next(turn), b.src.block(b.next(turn)))
+func pairwiseReduceScatter(b *Builder) {
+	low, high := b.Src.Block(b.Rank), b.scratch(b.Dst.N)
+	for turn := 1; turn < b.Size; turn++ {
+		b.send(b.next(turn), b.Src.Block(b.next(turn)))
 		switch peer := b.next(-turn); {
-		case peer < b.rank:
-			b.absorb(b.dst.span, low, peer)
-			low = b.dst.span
-		case peer == b.size-1:
+		case peer < b.Rank:
+			b.absorb(b.Dst.Span, low, peer)
+			low = b.Dst.Span
+		case peer == b.Size-1:
 			b.receive(peer, high)
 		default:
-			theirs := b.inbox(high.n)
+			theirs := b.inbox(high.N)
 			b.receive(peer, theirs)
 			b.reduce(high, theirs, high)
 		}
 	}
-	if b.rank < b.size-1 {
-		b.reduce(b.dst.span, low, high)
+	if b.Rank < b.Size-1 {
+		b.reduce(b.Dst.Span, low, high)
 	}
 }

@@ -8,12 +8,12 @@ package tuned
 // Source: Thakur, Rabenseifner and Gropp, "Optimization of collective communication operations in MPICH", 2005.
 // Cost:   2 log p α + (2nβ + nγ)(p-1)/p.
 
-func rabenseifnerAllreduce(b *builder) {
-	b.allreduceInCore(b.newCore(2), func(b *builder, c core, input span) { halve(b, c, 1, b.dst.span, input) })
+func rabenseifnerAllreduce(b *Builder) {
+	b.allreduceInCore(b.newCore(2), func(b *Builder, c core, input span) { halve(b, c, 1, b.Dst.Span, input) })
 }
 
 // halve fills result, given a partial result that covers a run of stride members.
-func halve(b *builder, c core, stride int, result, partial span) {
+func halve(b *Builder, c core, stride int, result, partial span) {
 	if stride == c.size {
 		return
 	}

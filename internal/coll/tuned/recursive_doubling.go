@@ -8,7 +8,7 @@ package tuned
 // Source: Thakur, Rabenseifner and Gropp, "Optimization of collective communication operations in MPICH", 2005.
 // Cost:   allreduce, log_k p (α + (k-1)n(β + γ)); allgather, log_k p α + nβ; scans, log p (α + nβ + nγ).
 
-func recursiveDoublingAllreduce(b *builder) { b.allreduceInCore(b.newCore(b.parameter), reduceInTeams) }
+func recursiveDoublingAllreduce(b *Builder) { b.allreduceInCore(b.newCore(b.parameter), reduceInTeams) }
 
 // A team is the members of a core that meet in a round: some that are a stride apart.
 type team struct{ first, stride, size, self int }
@@ -24,22 +24,22 @@ func (t team) next(i int) int { return (t.self + t.size + i) % t.size }
 
 func (t team) member(place int) int { return t.first + place*t.stride }
 
-func reduceInTeams(b *builder, c core, partial span) {
-	rooms := b.slots(2, b.parameter*partial.n)
+func reduceInTeams(b *Builder, c core, partial span) {
+	rooms := b.slots(2, b.parameter*partial.N)
 	for stride := 1; stride < c.size; stride *= b.parameter {
 		t := c.team(stride, b.parameter)
 		if t.size == 2 { // which can often do without scratch
 			peer := c.rank(t.member(t.next(1)))
 			b.send(peer, partial)
-			b.absorb(b.dst.span, partial, peer)
+			b.absorb(b.Dst.Span, partial, peer)
 		} else {
-			reduceInTeam(b, c, t, partial, rooms.take(t.size*partial.n))
+			reduceInTeam(b, c, t, partial, rooms.take(t.size*partial.N))
 		}
-		partial = b.dst.span
+		partial = b.Dst.Span
 	}
 }
 
-func reduceInTeam(b *builder, c core, t team, partial, room span) {
+func reduceInTeam(b *Builder, c core, t team, partial, room span) {
 	operand := func(place int) span {
 		if place == t.self {
 			return partial
@@ -55,37 +55,37 @@ func reduceInTeam(b *builder, c core, t team, partial, room span) {
 		b.reduce(sum, left, operand(place))
 		left = sum
 	}
-	b.reduce(b.dst.span, left, operand(t.size-1))
+	b.reduce(b.Dst.Span, left, operand(t.size-1))
 }
 
-func recursiveDoublingAllgather(b *builder) {
-	c, all := b.newCore(b.parameter), b.dst
-	if b.size > b.parameter { // or else every message is one block, and can go straight to its place
-		all = b.joined(b.dst)
+func recursiveDoublingAllgather(b *Builder) {
+	c, all := b.newCore(b.parameter), b.Dst
+	if b.Size > b.parameter { // or else every message is one block, and can go straight to its place
+		all = b.joined(b.Dst)
 	}
-	if !b.sitOut(c, all.span) {
+	if !b.sitOut(c, all.Span) {
 		gatherInTeams(b, c, &all)
 	}
-	if all.span != b.dst.span {
-		b.deliver(0, b.size, all.span)
+	if all.Span != b.Dst.Span {
+		b.deliver(0, b.Size, all.Span)
 	}
 }
 
-func gatherInTeams(b *builder, c core, all *vector) {
-	b.copy(all.block(b.rank), b.src.span)
+func gatherInTeams(b *Builder, c core, all *vector) {
+	b.copy(all.Block(b.Rank), b.Src.Span)
 	if c.paired() {
-		b.receive(b.rank+1, all.block(b.rank+1))
+		b.receive(b.Rank+1, all.Block(b.Rank+1))
 	}
 	for stride := 1; stride < c.size; stride *= b.parameter {
 		known := func(member int) span {
 			first := member - member%stride
 			switch from, to := c.rank(first), c.rank(first+stride); {
 			case to-from > 1:
-				return all.blocks(from, to)
-			case from == b.rank:
-				return b.src.span // which need not wait for its copy
+				return all.Blocks(from, to)
+			case from == b.Rank:
+				return b.Src.Span // which need not wait for its copy
 			default:
-				return all.block(from)
+				return all.Block(from)
 			}
 		}
 		t := c.team(stride, b.parameter)
@@ -96,47 +96,47 @@ func gatherInTeams(b *builder, c core, all *vector) {
 		}
 	}
 	if c.paired() {
-		b.send(b.rank+1, all.span)
+		b.send(b.Rank+1, all.Span)
 	}
 }
 
-func recursiveDoublingScan(b *builder) {
-	partial := b.src.span
-	for d := 1; d < b.size; d *= 2 {
-		if b.rank+d < b.size {
-			b.send(b.rank+d, partial)
+func recursiveDoublingScan(b *Builder) {
+	partial := b.Src.Span
+	for d := 1; d < b.Size; d *= 2 {
+		if b.Rank+d < b.Size {
+			b.send(b.Rank+d, partial)
 		}
-		if b.rank >= d {
-			b.absorb(b.dst.span, partial, b.rank-d)
-			partial = b.dst.span
+		if b.Rank >= d {
+			b.absorb(b.Dst.Span, partial, b.Rank-d)
+			partial = b.Dst.Span
 		}
 	}
-	b.copy(b.dst.span, partial)
+	b.copy(b.Dst.Span, partial)
 }
 
 // recursiveDoublingExscan keeps two results: one to send on, and one in dst that leaves the rank's own input out.
-func recursiveDoublingExscan(b *builder) {
-	partial, sum := b.src.span, b.scratch(b.src.n)
-	for d := 1; d < b.size; d *= 2 {
-		if b.rank+d < b.size {
-			b.send(b.rank+d, partial)
+func recursiveDoublingExscan(b *Builder) {
+	partial, sum := b.Src.Span, b.scratch(b.Src.N)
+	for d := 1; d < b.Size; d *= 2 {
+		if b.Rank+d < b.Size {
+			b.send(b.Rank+d, partial)
 		}
-		if b.rank < d {
+		if b.Rank < d {
 			continue
 		}
-		earlier := b.dst.span
-		if d > 1 || earlier.overlaps(partial) {
-			earlier = b.inbox(partial.n)
+		earlier := b.Dst.Span
+		if d > 1 || earlier.Overlaps(partial) {
+			earlier = b.inbox(partial.N)
 		}
-		b.receive(b.rank-d, earlier)
-		if b.rank+2*d < b.size {
+		b.receive(b.Rank-d, earlier)
+		if b.Rank+2*d < b.Size {
 			b.reduce(sum, earlier, partial)
 			partial = sum
 		}
 		if d == 1 {
-			b.copy(b.dst.span, earlier)
+			b.copy(b.Dst.Span, earlier)
 		} else {
-			b.reduce(b.dst.span, earlier, b.dst.span)
+			b.reduce(b.Dst.Span, earlier, b.Dst.Span)
 		}
 	}
 }

@@ -1,5 +1,7 @@
 package tuned
 
+import "github.com/tutti/tutti/internal/coll/plan"
+
 // ring: each block travels once round the circle of ranks and gathers their contributions, so that it ends complete
 // at its owner. For an allgather it travels from its owner, and an allreduce does both. Blocks are cut into segments
 // that go round a few at a time: the links carry some while a rank reduces another, which then leaves from its cache.
@@ -8,33 +10,33 @@ package tuned
 // Source: Patarasuk and Yuan, "Bandwidth optimal all-reduce algorithms for clusters of workstations", 2009.
 // Cost:   (p-1)α + nβ(p-1)/p, and twice that for an allreduce. Reducing is hidden where blocks have several segments.
 
-func ringAllreduce(b *builder) {
-	for r := b.newRing(&b.src); r.nextBatch(); {
-		r.reduce(b, func(block, i int, _ span) span { return r.segment(b, b.dst.block(block), i) })
-		r.share(b, b.dst.block(b.rank))
+func ringAllreduce(b *Builder) {
+	for r := b.newRing(&b.Src); r.nextBatch(); {
+		r.reduce(b, func(block, i int, _ span) span { return r.segment(b, b.Dst.Block(block), i) })
+		r.share(b, b.Dst.Block(b.Rank))
 	}
 }
 
-func ringReduceScatter(b *builder) {
-	r := b.newRing(&b.src)
+func ringReduceScatter(b *Builder) {
+	r := b.newRing(&b.Src)
 	// A partial result is sent in the round after the one that made it, so there are slots for two rounds.
-	sums := b.segmentSlots(2*inFlight, b.src.longest(), r.segments)
+	sums := b.segmentSlots(2*inFlight, b.Src.Longest(), r.segments)
 	for r.nextBatch() {
 		r.reduce(b, func(block, i int, input span) span {
-			if block == b.rank {
-				return r.segment(b, b.dst.span, i)
+			if block == b.Rank {
+				return r.segment(b, b.Dst.Span, i)
 			}
-			return sums.take(input.n)
+			return sums.take(input.N)
 		})
 	}
 }
 
-func ringAllgather(b *builder) {
-	for r := b.newRing(&b.dst); r.nextBatch(); {
+func ringAllgather(b *Builder) {
+	for r := b.newRing(&b.Dst); r.nextBatch(); {
 		for i := range r.batch {
-			b.copy(r.segment(b, b.dst.block(b.rank), i), r.segment(b, b.src.span, i))
+			b.copy(r.segment(b, b.Dst.Block(b.Rank), i), r.segment(b, b.Src.Span, i))
 		}
-		r.share(b, b.src.span)
+		r.share(b, b.Src.Span)
 	}
 }
 
@@ -44,32 +46,32 @@ type ring struct {
 	first, batch int // the batch's first segment, and how many it has
 }
 
-func (b *builder) newRing(v *vector) ring { return ring{segments: b.segments(v.longest(), b.size)} }
+func (b *Builder) newRing(v *vector) ring { return ring{segments: b.segments(v.Longest(), b.Size)} }
 
 func (r *ring) nextBatch() bool {
 	// Batches are about equal, since a last one of a single segment would leave the links idle while it is reduced.
 	r.first += r.batch
 	left := r.segments - r.first
-	r.batch = divideUp(left, divideUp(left, inFlight))
+	r.batch = plan.DivideUp(left, plan.DivideUp(left, inFlight))
 	return left > 0
 }
 
 // segment returns the batch's ith segment of a block.
-func (r *ring) segment(b *builder, block span, i int) span {
+func (r *ring) segment(b *Builder, block span, i int) span {
 	return b.part(block, r.first+i, r.segments)
 }
 
 // reduce takes the batch round once. Place says where the sum of a segment of input and of what came before goes.
-func (r *ring) reduce(b *builder, place func(block, i int, input span) span) {
+func (r *ring) reduce(b *Builder, place func(block, i int, input span) span) {
 	var partial [inFlight]span
 	for i := range r.batch {
-		partial[i] = r.segment(b, b.src.block(b.next(-1)), i)
+		partial[i] = r.segment(b, b.Src.Block(b.next(-1)), i)
 	}
-	for round := 1; round < b.size; round++ {
+	for round := 1; round < b.Size; round++ {
 		block := b.next(-1 - round)
 		for i := range r.batch {
 			b.send(b.next(1), partial[i])
-			input := r.segment(b, b.src.block(block), i)
+			input := r.segment(b, b.Src.Block(block), i)
 			partial[i] = place(block, i, input)
 			b.absorb(partial[i], input, b.next(-1))
 		}
@@ -77,9 +79,9 @@ func (r *ring) reduce(b *builder, place func(block, i int, input span) span) {
 }
 
 // share takes the batch round once to fill dst, given this rank's block.
-func (r *ring) share(b *builder, own span) {
-	for round, out := 1, own; round < b.size; round++ {
-		in := b.dst.block(b.next(-round))
+func (r *ring) share(b *Builder, own span) {
+	for round, out := 1, own; round < b.Size; round++ {
+		in := b.Dst.Block(b.next(-round))
 		for i := range r.batch {
 			b.send(b.next(1), r.segment(b, out, i))
 			b.receive(b.next(-1), r.segment(b, in, i))

@@ -10,17 +10,17 @@ import (
 )
 
 // Rules choose the algorithm for each call.
-type Rules = coll.Table[choice]
+type Rules = coll.Table[Choice]
 
 // Compile returns the given rules, followed by the defaults.
-func Compile(rules []coll.Rule) (*Rules, error) { return coll.Compile(parseChoice, rules, Defaults()) }
+func Compile(rules []coll.Rule) (*Rules, error) { return coll.Compile(Parse, rules, Defaults()) }
 
-// parseChoice reads "name" or "name:parameter".
-func parseChoice(kind coll.Kind, text string) (choice, error) {
+// Parse reads "name" or "name:parameter".
+func Parse(kind coll.Kind, text string) (Choice, error) {
 	name, number, given := strings.Cut(text, ":")
-	i := slices.IndexFunc(algorithms[:], func(a algorithm) bool { return a.name == name && a.kinds.has(kind) })
+	i := slices.IndexFunc(algorithms[:], func(a algorithm) bool { return a.name == name && a.kinds.Has(kind) })
 	if i < 0 {
-		return choice{}, fmt.Errorf("%v has no %s", kind, name)
+		return Choice{}, fmt.Errorf("%v has no %s", kind, name)
 	}
 	p := algorithms[i].parameter
 	if !given {
@@ -29,11 +29,12 @@ func parseChoice(kind coll.Kind, text string) (choice, error) {
 	value, err := config.ParseSize(number)
 	switch {
 	case p == none:
-		return choice{}, fmt.Errorf("%q: %s takes no parameter for %v", text, name, kind)
+		return Choice{}, fmt.Errorf("%q: %s takes no parameter for %v", text, name, kind)
 	case err != nil || value < p.least || value > p.most:
-		return choice{}, fmt.Errorf("%q: after the colon, %s takes %s, from %d to %d", text, name, p.what, p.least, p.most)
+		return Choice{}, fmt.Errorf("%q: after the colon, %s takes %s, from %d to %d", text, name, p.what, p.least, p.most)
 	}
 	return newChoice(&algorithms[i], value), nil
 }
 
-func (c choice) Fits(q coll.Query) bool { return c.order == keepsOrder || !q.Ordered }
+// Fits reports whether the algorithm keeps the order of operands, if the call needs that.
+func (c Choice) Fits(q coll.Query) bool { return c.order == keepsOrder || !q.Ordered }

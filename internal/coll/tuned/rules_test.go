@@ -23,7 +23,7 @@ func TestManualListsAlgorithmsAndDefaults(t *testing.T) {
 	for i, row := range defaults {
 		if i == 0 || row.kinds != defaults[i-1].kinds || row.ranks != defaults[i-1].ranks {
 			var names []string
-			for kind := range row.kinds.all() {
+			for kind := range row.kinds.All() {
 				names = append(names, kind.String())
 			}
 			ranks := fmt.Sprint(row.ranks)

@@ -8,7 +8,7 @@ package tuned
 //         operations in MPICH", 2005.
 // Cost:   2 log p α + 2nβ(p-1)/p.
 
-func scatterAllgatherBcast(b *builder) {
-	b.knomial(2).scatter(b, b.dst, b.dst.block(b.rank))
-	b.circulantShare(b.root)
+func scatterAllgatherBcast(b *Builder) {
+	b.knomial(2).scatter(b, b.Dst, b.Dst.Block(b.Rank))
+	b.circulantShare(b.Root)
 }

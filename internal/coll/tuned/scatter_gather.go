@@ -8,12 +8,12 @@ package tuned
 //         operations in MPICH", 2005.
 // Cost:   2 log p α + (2nβ + nγ)(p-1)/p.
 
-func scatterGatherReduce(b *builder) {
-	all := b.dst
-	if b.rank != b.root {
-		all = b.scratchLike(b.src)
+func scatterGatherReduce(b *Builder) {
+	all := b.Dst
+	if b.Rank != b.Root {
+		all = b.scratchLike(b.Src)
 	}
-	own := all.block(b.rank)
+	own := all.Block(b.Rank)
 	b.circulantReduce(&all, own)
 	b.knomial(2).gather(b, all, own)
 }

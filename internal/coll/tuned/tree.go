@@ -10,14 +10,14 @@ type tree struct {
 }
 
 // newTree returns one of the builder's trees, with no parent or children yet.
-func (b *builder) newTree(which int) *tree {
+func (b *Builder) newTree(which int) *tree {
 	t := &b.trees[which]
 	t.parent, t.children = nobody, t.children[:0]
 	return t
 }
 
 // passDown takes data from the parent, and hands it to the children.
-func (b *builder) passDown(t *tree, data span) {
+func (b *Builder) passDown(t *tree, data span) {
 	if t.parent != nobody {
 		b.receive(t.parent, data)
 	}
@@ -27,7 +27,7 @@ func (b *builder) passDown(t *tree, data span) {
 }
 
 // reduceUp reduces into sum this rank's input and the children's results, and hands that to the parent.
-func (b *builder) reduceUp(t *tree, sum, input span) {
+func (b *Builder) reduceUp(t *tree, sum, input span) {
 	for _, child := range t.children {
 		b.absorb(sum, input, child)
 		input = sum
@@ -38,21 +38,21 @@ func (b *builder) reduceUp(t *tree, sum, input span) {
 }
 
 // treeBcast is a bcast down a tree, in a pipeline of so many segments.
-func (b *builder) treeBcast(t *tree, segments int) {
+func (b *Builder) treeBcast(t *tree, segments int) {
 	for i := range segments {
-		b.passDown(t, b.part(b.dst.span, i, segments))
+		b.passDown(t, b.part(b.Dst.Span, i, segments))
 	}
 }
 
 // treeReduce is a reduce up a tree, in a pipeline of so many segments.
-func (b *builder) treeReduce(t *tree, segments int) {
-	sums := b.segmentSlots(inFlight, b.src.n, segments)
+func (b *Builder) treeReduce(t *tree, segments int) {
+	sums := b.segmentSlots(inFlight, b.Src.N, segments)
 	for i := range segments {
-		input := b.part(b.src.span, i, segments)
+		input := b.part(b.Src.Span, i, segments)
 		if t.parent == nobody {
-			b.reduceUp(t, b.part(b.dst.span, i, segments), input)
+			b.reduceUp(t, b.part(b.Dst.Span, i, segments), input)
 		} else {
-			b.reduceUp(t, sums.take(input.n), input)
+			b.reduceUp(t, sums.take(input.N), input)
 		}
 	}
 }

@@ -96,9 +96,12 @@ static void revoked(void)
 	int MPIX_Comm_revoke(MPI_Comm);
 	start(MPI_THREAD_SINGLE);
 	MPI_Comm comm;
-	MPI_Comm_dup(MPI_COMM_SELF, &comm);
+	MPI_Comm_dup(MPI_COMM_WORLD, &comm);
 	MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-	MPIX_Comm_revoke(comm);
+	if (rank == 0) { /* while the other waits */
+		usleep(50000);
+		MPIX_Comm_revoke(comm);
+	}
 	CHECK(MPI_Barrier(comm) != MPI_SUCCESS);
 #endif
 }

@@ -38,9 +38,16 @@ int PMPI_Irecv(void *data, int count, MPI_Datatype type, int from, int tag, MPI_
 	return NEXT(PMPI_Irecv)(data, count, type, from, tag, comm, request);
 }
 
-int PMPI_Allgather(const void *src, int sent, MPI_Datatype sent_type, void *dst, int count, MPI_Datatype type, MPI_Comm comm)
+int PMPI_Allreduce(const void *src, void *dst, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm)
 {
-	check(src, sent);
+	check(src, count);
 	check(dst, count);
-	return NEXT(PMPI_Allgather)(src, sent, sent_type, dst, count, type, comm);
+	return NEXT(PMPI_Allreduce)(src, dst, count, type, op, comm);
+}
+
+int PMPI_Reduce_local(const void *in, void *inout, int count, MPI_Datatype type, MPI_Op op)
+{
+	check(in, count);
+	check(inout, count);
+	return NEXT(PMPI_Reduce_local)(in, inout, count, type, op);
 }

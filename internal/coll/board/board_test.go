@@ -1,0 +1,104 @@
+package board
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+	"unsafe"
+
+	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/internal/coll/plan"
+	"github.com/tutti/tutti/internal/kernel"
+	"github.com/tutti/tutti/internal/mpool"
+	"github.com/tutti/tutti/internal/node"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func ports(size int) []*Port {
+	cfg := Config{BoardBytes: 1 << 16, LaneBytes: 1 << 20}
+	segment := must(mpool.Create(mpool.Config{
+		Backings: []mpool.Backing{mpool.Heap},
+		Pools:    append(cfg.Pools(size), node.Pool(size, 1<<16)),
+	}))
+	spaces, members := make([]*Space, size), make([]int, size)
+	for rank := range members {
+		members[rank] = rank
+	}
+	for rank := range size {
+		n := must(node.Enter(node.Config{Segment: segment, Rank: rank, Ranks: members, Goroutines: true}))
+		spaces[rank] = must(Open(n, cfg))
+	}
+	charter, board := must(spaces[0].node.Found(size)), must(spaces[0].Found(size))
+	all := make([]*Port, size)
+	for rank, s := range spaces {
+		s.node.Settle()
+		all[rank] = s.Join(s.node.Join(charter, members, rank), board, &coll.Ledger{
+			Record: new(coll.Record), Blame: func(_ int, _ error, format string, args ...any) error { return fmt.Errorf(format, args...) },
+		})
+	}
+	return all
+}
+
+func TestSharedWordsFillWholeLines(t *testing.T) {
+	if got := [...]uintptr{unsafe.Sizeof(Slot{}), unsafe.Sizeof(Seat{}), unsafe.Sizeof(header{})}; got != [...]uintptr{64, 128, 128} {
+		t.Fatalf("slot, seat and header have %v bytes", got)
+	}
+}
+
+// Rank 1 posts once, and is then silent until the number of calls has gone all the way round.
+func TestAnOldMessageIsNotTakenWhenCallNumbersWrap(t *testing.T) {
+	all := ports(2)
+	bcast := func(root int) {
+		t.Helper()
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		want := bytes.Repeat(binary.BigEndian.AppendUint64(nil, uint64(time.Now().UnixNano())), 20)
+		var ranks sync.WaitGroup
+		for rank, m := range all {
+			ranks.Go(func() {
+				buf := make([]byte, len(want))
+				if rank == root {
+					time.Sleep(time.Millisecond)
+					copy(buf, want)
+				}
+				step := &plan.Step{Peer: int32(root), Readers: plan.Readers{{Last: 1, Stride: 1}}}
+				act := func() bool { return m.Fetch(0, step, buf, kernel.Copy) }
+				if rank == root {
+					act = func() bool { return m.Post(0, step, buf) }
+				}
+				m.Begin(&plan.Plan{Iterations: 1, Numbers: 1, Posts: 1, Longest: len(buf)})
+				var err error
+				for _, act := range []func() bool{act, m.End} {
+					for err == nil && !act() {
+						err = cmp.Or(m.Err(), m.Await(ctx, nil))
+					}
+				}
+				if err != nil || !bytes.Equal(buf, want) {
+					t.Errorf("rank %d in call %d: wrong data, or %v", rank, m.number, err)
+				}
+			})
+		}
+		ranks.Wait()
+	}
+	bcast(1)
+	for lap := range uint32(1 << 32 / RenewEvery) {
+		for _, m := range all {
+			m.number = (lap+1)*RenewEvery - 1
+			m.Release(0)
+		}
+		bcast(0)
+		bcast(0)
+	}
+	bcast(1)
+}
