@@ -127,15 +127,7 @@ func TestRanksMayMeetAgainAtOnce(t *testing.T) {
 }
 
 func TestRanksMeetAtARootOnTCP(t *testing.T) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	free.Close()
-	job := newJob(t, 3)
-	for rank := range job {
-		job[rank].Launcher = newRootClient(job[rank].Identity, rank == 0, free.Addr().String())
-	}
+	job, _ := overTCP(t, 3)
 	wantSuccess(t, arrive(t, job[2], job[1], job[0]))
 }
 

@@ -32,6 +32,7 @@ const (
 	askFence ask = iota
 	askRecords
 	askMissing // this rank gives up, and wants to know for whom it has waited
+	askToRelay // all that follows is frames
 )
 
 type reply struct {
@@ -69,16 +70,18 @@ const lastWord = 500 * time.Millisecond
 // A rootClient is the Launcher of ranks that know only their rank, size and key. One of them, as a rule rank 0, is the
 // root and serves them all, itself included.
 type rootClient struct {
-	rank, size int
-	from       rankVariables
-	secret     []byte
-	serves     bool
-	network    string
-	addresses  []string // the root takes the first that is free
-	hint       string   // what else to try if it is not found
+	rank, size  int
+	from        rankVariables
+	secret      []byte
+	serves      bool
+	network     string
+	addresses   []string // the root takes the first that is free
+	relaySocket string
+	hint        string // what else to try if it is not found
 
 	server    atomic.Pointer[rootServer]
 	connected atomic.Bool
+	relay     *relay // if this rank is its host's
 	conn      net.Conn
 	replies   *json.Decoder
 	records   map[int][]byte
@@ -90,7 +93,7 @@ func newRootClient(id Identity, serves bool, addresses ...string) *rootClient {
 	if len(addresses) == 0 {
 		c.addresses = []string{socketName(id.Key.derive("root socket", fmt.Append(nil, os.Geteuid())))}
 	} else if !strings.HasPrefix(addresses[0], "@") {
-		c.network = "tcp"
+		c.network, c.relaySocket = "tcp", socketName(id.Key.derive("relay socket", fmt.Append(nil, os.Geteuid(), addresses)))
 	}
 	return c
 }
@@ -121,10 +124,13 @@ func (c *rootClient) Close(ctx context.Context) {
 	if c.conn != nil {
 		c.conn.Close()
 	}
+	if c.relay != nil {
+		c.relay.close(ctx)
+	}
 	if server := c.server.Swap(nil); server != nil {
 		server.close(ctx)
 	}
-	c.conn = nil
+	c.conn, c.relay = nil, nil
 }
 
 // awaited says what start-up waits for, or "" if it is for the root to say. Any goroutine may call it.
@@ -197,20 +203,51 @@ func (c *rootClient) connect(ctx context.Context) error {
 	return gaveUp(ctx, c.root())
 }
 
-func (c *rootClient) tryToConnect(ctx context.Context, address string) error {
+func (c *rootClient) tryToConnect(ctx context.Context, address string) (err error) {
+	if c.network == "unix" || c.serves {
+		c.conn, err = c.reach(ctx, c.network, address)
+	} else {
+		c.conn, err = c.reachByRelay(ctx, address)
+	}
+	if err == nil {
+		c.replies = json.NewDecoder(c.conn)
+	}
+	return err
+}
+
+func (c *rootClient) reachByRelay(ctx context.Context, address string) (net.Conn, error) {
+	if conn, err := c.reach(ctx, "unix", c.relaySocket); err == nil {
+		return conn, nil
+	}
+	root, err := c.reach(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	if socket, err := net.Listen("unix", c.relaySocket); err == nil {
+		c.relay = startRelay(root, dial.Identity{Secret: c.secret, ID: rootID}.Guard(socket))
+		return c.reach(ctx, "unix", c.relaySocket)
+	}
+	conn, err := c.reach(ctx, "unix", c.relaySocket)
+	if err != nil { // a stranger has the name, or the relay has just closed
+		return root, nil
+	}
+	root.Close()
+	return conn, nil
+}
+
+func (c *rootClient) reach(ctx context.Context, network, address string) (net.Conn, error) {
 	const patience = 5 * time.Second // for what may be a stranger, or a firewall
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, c.network, address)
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := (dial.Identity{Secret: c.secret, ID: c.rank}).Prove(ctx, conn, rootID); err != nil {
 		conn.Close()
-		return err
+		return nil, err
 	}
-	c.conn, c.replies = conn, json.NewDecoder(conn)
-	return nil
+	return conn, nil
 }
 
 func (c *rootClient) ask(ctx context.Context, question request) (r reply, err error) {
@@ -225,6 +262,8 @@ func (c *rootClient) ask(ctx context.Context, question request) (r reply, err er
 	switch {
 	case !stop():
 		return r, gaveUp(ctx, cmp.Or(r.Missing, "the other ranks"))
+	case err != nil && c.relay == nil && conn.LocalAddr().Network() != c.network:
+		return r, fault.New(fault.ErrLost, "rank 0 ended during start-up, or else the rank that relays for this host")
 	case err != nil:
 		return r, fault.New(fault.ErrLost, "rank 0 ended during start-up")
 	}

@@ -1,6 +1,7 @@
 package bootstrap
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -28,6 +29,7 @@ type rootServer struct {
 	published map[int][]byte
 	gone      []int
 	failure   error
+	lacked    string // the ranks that were missing then
 }
 
 func serveRoot(listener *dial.Listener, size int, from rankVariables) *rootServer {
@@ -74,7 +76,14 @@ func (s *rootServer) serve(conn *dial.Conn) {
 	defer conn.Close()
 	var r request
 	requests := json.NewDecoder(conn)
-	if requests.Decode(&r) != nil || !s.admit(conn, r) {
+	if requests.Decode(&r) != nil {
+		return
+	}
+	if r.Ask == askToRelay && r.Protocol == protocol {
+		s.serveRelay(conn, requests)
+		return
+	}
+	if !s.admit(conn, r) {
 		return
 	}
 	for ok := true; ok; ok = requests.Decode(&r) == nil {
@@ -123,7 +132,7 @@ func (s *rootServer) answer(conn *dial.Conn, r request) {
 	}
 	switch {
 	case r.Ask == askMissing:
-		send(conn, reply{Missing: s.missing()})
+		send(conn, reply{Missing: cmp.Or(s.lacked, s.missing())})
 		s.fail(s.left(rank))
 	case s.failure != nil:
 		send(conn, reply{Failure: failureOf(s.failure)})
@@ -154,14 +163,14 @@ func (s *rootServer) checkFence() {
 
 func (s *rootServer) release() {
 	for rank := range s.waiting {
-		send(s.conns[rank], reply{Failure: failureOf(s.failure)})
+		send(s.conns[rank], reply{Failure: failureOf(s.failure), Missing: s.lacked})
 	}
 	clear(s.waiting)
 }
 
 func (s *rootServer) fail(err error) {
 	if s.failure == nil {
-		s.failure = err
+		s.failure, s.lacked = err, s.missing()
 		close(s.failed)
 	}
 	s.release()
