@@ -51,6 +51,7 @@ type draft struct {
 func (p *process) ticketFor(r roster) (own ticket) {
 	if _, neighbours := p.neighboursIn(r); neighbours[0] == p.node.Rank {
 		own, _ = p.found(len(neighbours)) // all members learn of a failure from the ticket
+		p.space.Place(own.board, neighbours)
 	}
 	return own
 }

@@ -103,7 +103,9 @@ func start(ctx context.Context, cfg Config) (*Comm, error) {
 		return nil, err
 	}
 
-	p.settle()
+	if p.settle(); p.node.Rank == 0 {
+		p.space.Place(p.seeds.world.board, ranks.UpTo(p.node.Size).Ints())
+	}
 	neighbours := p.join(p.seeds.neighbours, draft{roster{ranks.Of(p.node.Ranks...), ranks.Even(p.node.Size, 1)}, nil, p.book})
 	world, err := p.connect(ctx, neighbours, modex)
 	if err != nil {

@@ -2,7 +2,6 @@ package board
 
 import (
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/tutti/tutti/internal/coll"
 	"github.com/tutti/tutti/internal/mpool"
@@ -76,7 +75,7 @@ func (s *Space) Found(members int) (b Board, err error) {
 	b.depth = shallowRing
 	if s.live.Load() < deepBoards {
 		if b.depth = deepRing; s.cfg.Hosted || s.live.Load() < pocketedBoards {
-			b.pocketed = Pockets * PocketSize / int(unsafe.Sizeof(Slot{}))
+			b.pocketed = Pockets * PocketSize / slotSize
 		}
 	}
 	if b.place, err = mpool.Alloc[Slot](s.pool, b.slots(members)); err != nil {

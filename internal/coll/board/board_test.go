@@ -102,3 +102,19 @@ func TestAnOldMessageIsNotTakenWhenCallNumbersWrap(t *testing.T) {
 	}
 	bcast(1)
 }
+
+func TestPlacementKnowsWhoWritesWhere(t *testing.T) {
+	const size = 5
+	for rank, p := range ports(size) {
+		start := uintptr(unsafe.Pointer(p.board.header))
+		writer := func(at unsafe.Pointer) int { return p.board.writerAt(int(uintptr(at)-start)/slotSize, size) }
+		pockets := p.pockets.Slice(p.group.Segment, Pockets*PocketSize)
+		got := [...]int{
+			writer(unsafe.Pointer(p.seat)), writer(unsafe.Pointer(&p.ring[0])), writer(unsafe.Pointer(&p.ring[len(p.ring)-1])),
+			writer(unsafe.Pointer(&pockets[0])), writer(unsafe.Pointer(&pockets[len(pockets)-1])),
+		}
+		if got != [...]int{-1, rank, rank, rank, rank} {
+			t.Errorf("rank %d: its seat, and the ends of its ring and pockets, are written by %v", rank, got)
+		}
+	}
+}
