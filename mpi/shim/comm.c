@@ -79,7 +79,7 @@ static bool have_arrived(struct muster *muster)
 static bool muster(const struct comm *comm, const int *ranks)
 {
 	struct roll_call call = {{session.world, ranks, comm->size, have_arrived}, comm, 0, false};
-	if (host.Ibarrier(comm->handle, &call.request))
+	if (is_revoked(comm) || host.Ibarrier(comm->handle, &call.request))
 		return false;
 	if (engine_call(ENTRY_MUSTER, &call.muster) != TUTTI_OK)
 		session_abort("%s", tutti_error());

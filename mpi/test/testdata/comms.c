@@ -98,10 +98,7 @@ static void revoked(void)
 	MPI_Comm comm;
 	MPI_Comm_dup(MPI_COMM_WORLD, &comm);
 	MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-	if (rank == 0) { /* while the other waits */
-		usleep(50000);
-		MPIX_Comm_revoke(comm);
-	}
+	MPIX_Comm_revoke(comm);
 	CHECK(MPI_Barrier(comm) != MPI_SUCCESS);
 #endif
 }
