@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tutti/tutti/internal/bed"
 	"github.com/tutti/tutti/internal/bootstrap"
 	"github.com/tutti/tutti/internal/coll"
 	"github.com/tutti/tutti/internal/config"
@@ -78,6 +79,9 @@ func (*mockHost) Poll()                           {}
 func (*mockHost) Forget(uint64, error)            {}
 
 func TestMemoryDoesNotGrowWithTheJob(t *testing.T) {
+	if bed.Race {
+		t.Skip("the race detector changes what is allocated")
+	}
 	settings, err := config.Load([]string{"TUTTI_TRANSPORT=host"}, nil)
 	if err != nil {
 		t.Fatal(err)

@@ -143,7 +143,7 @@ func Bind(areas [][]byte, call *coll.Call, size int) [][]byte {
 		if b.Blocks != nil {
 			areas = append(areas, b.Blocks[:size]...)
 		} else {
-			areas = append(areas, make([][]byte, size)...)
+			areas = slices.Grow(areas, size)[:len(areas)+size] // which no plan uses
 		}
 	}
 	return areas
