@@ -9,7 +9,7 @@ import "time"
 // A virtual machine's topology does not tell, and changes as it runs. So a Stager times its copies, and now and then
 // tries the other ways again. The zero value is ready.
 type Stager struct {
-	cost [ways]int // for a mebibyte, in nanoseconds, as last seen
+	cost [ways]int // to the writer and the reader together, for a mebibyte, in nanoseconds, as last seen
 	due  [ways]int // the bytes until each is tried again
 }
 
@@ -22,8 +22,8 @@ const (
 
 const (
 	worthTiming = 4 << 10
-	// Streaming leaves the reader to fetch from memory, which costs it about this much more.
-	streamingHandicap = int(128 * time.Microsecond)
+	// After streaming, the reader fetches a mebibyte from memory in about this time.
+	fromMemory = int(128 * time.Microsecond)
 	// A way that is twice as slow as the best is tried after twice so many times the bytes of the trial.
 	patience = 48
 )
@@ -69,7 +69,9 @@ func (s *Stager) choose(n int) int {
 func (s *Stager) note(way, n int, took time.Duration) {
 	cost := int(took)<<20/n + 1
 	if way == byStreaming {
-		cost += streamingHandicap
+		cost += fromMemory
+	} else {
+		cost *= 2 // the lines make the same journey back
 	}
 	if old := s.cost[way]; old > 0 {
 		cost = min(cost, 2*old) // one copy may have been interrupted

@@ -28,7 +28,12 @@ func TestStagerFollowsTheMachineAndWastesLittleOnTrials(t *testing.T) {
 	for _, phase := range []struct {
 		nanoseconds [ways]time.Duration
 		best        time.Duration
-	}{{[...]time.Duration{500, 600, 1200}, 500}, {[...]time.Duration{9000, 9000, 1200}, 1200}, {[...]time.Duration{4000, 900, 1200}, 900}} {
+	}{
+		{[...]time.Duration{500, 600, 1200}, 500},
+		{[...]time.Duration{9000, 9000, 1200}, 1200},
+		{[...]time.Duration{4000, 900, 1200}, 900},
+		{[...]time.Duration{2400, 2400, 900}, 900}, // between two core complexes of a Zen 3
+	} {
 		var total time.Duration
 		for range copies {
 			way := s.choose(n)
