@@ -75,10 +75,10 @@ arm64: tools
 
 # Races the installed MPI libraries on 2, 4, 8 and so on, up to all of the machine's cores.
 CORES ?= $(shell lscpu --parse=core | grep -v '^#' | sort -u | wc -l)
-RACERS ?= --mpi all
+SETUPS ?= --mpi all
 scaling: all
 	sweep=$(CORES); for ranks in 1024 512 256 128 64 32 16 8 4 2; do [ $$ranks -ge $(CORES) ] || sweep=$$ranks,$$sweep; done; \
-	build/bin/tutti bench $(RACERS) --sweep $$sweep --rounds 5 --budget 10ms --sizes 8,1K,64K,1M all -o build/scaling.md -o build/scaling.json
+	build/bin/tutti bench $(SETUPS) --sweep $$sweep --rounds 5 --budget 10ms --sizes 8,1K,64K,1M all -o build/scaling.md -o build/scaling.json
 
 clean:
 	rm -rf build

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tutti/tutti/internal/engine"
 	"github.com/tutti/tutti/internal/fault"
+	"github.com/tutti/tutti/internal/kernel/element"
 )
 
 // Alloc returns n zeroed elements in shared memory, where the other ranks read them in place. That saves large
@@ -14,18 +15,18 @@ import (
 //
 // The garbage collector does not manage the slice. It is valid until [Free], even after Close.
 func Alloc[T any](c *Comm, n int) ([]T, error) {
-	element, err := engine.ElementOf[T](c.engine())
+	info, err := elementOf[T](c.engine())
 	switch {
 	case err != nil:
 		return nil, c.explain("alloc", err)
 	case n < 0:
 		return nil, c.explain("alloc", fault.Argument("n is %d; it cannot be negative", n))
-	case n == 0 || element.Size == 0:
+	case n == 0 || info.Size == 0:
 		return make([]T, n), nil
-	case n > math.MaxInt/2/element.Size:
-		return nil, c.explain("alloc", fault.New(fault.ErrNoMemory, "no machine holds %d elements of %v", n, element.Go))
+	case n > math.MaxInt/2/info.Size:
+		return nil, c.explain("alloc", fault.New(fault.ErrNoMemory, "no machine holds %d elements of %v", n, info.Go))
 	}
-	mem, err := c.engine().Alloc(n * element.Size)
+	mem, err := c.engine().Process().Alloc(n * info.Size)
 	if err != nil {
 		return nil, c.explain("alloc", err)
 	}
@@ -34,9 +35,12 @@ func Alloc[T any](c *Comm, n int) ([]T, error) {
 
 // Free releases a slice that [Alloc] returned. C may be any of the rank's communicators, even a closed one.
 func Free[T any](c *Comm, buf []T) error {
-	mem := engine.Bytes(buf[:cap(buf)])
+	mem := element.Bytes(buf[:cap(buf)])
 	if len(mem) == 0 {
 		return nil
 	}
-	return c.explain("free", c.engine().Free(mem))
+	if c.engine() == nil {
+		return c.explain("free", engine.ErrNil)
+	}
+	return c.explain("free", c.engine().Process().Free(mem))
 }

@@ -5,9 +5,10 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/engine"
 	"github.com/tutti/tutti/internal/fault"
+	"github.com/tutti/tutti/internal/kernel/element"
 )
 
 // arguments are those of a collective, apart from its buffers.
@@ -46,13 +47,21 @@ var shapes = [...]struct{ dst, src shape }{
 	coll.Alltoallv:      {countedBlocks, countedBlocks},
 }
 
+// elementOf describes a type, if the communicator is usable and the type can be sent.
+func elementOf[T any](e *engine.Comm) (*element.Info, error) {
+	if err := e.Usable(); err != nil {
+		return nil, err
+	}
+	return element.Of[T](&e.Elements)
+}
+
 func run[T any](ctx context.Context, c *Comm, dst, src []T, a *arguments) error {
 	e := c.engine()
-	element, err := engine.ElementOf[T](e)
+	info, err := elementOf[T](e)
 	if err != nil {
 		return e.Explain(a.kind.String(), err)
 	}
-	if err = a.fill(e, element, engine.Bytes(dst), engine.Bytes(src)); err != nil {
+	if err = a.fill(e, info, element.Bytes(dst), element.Bytes(src)); err != nil {
 		e.Discard()
 	} else if err = e.Run(ctx); err == nil {
 		return nil
@@ -61,14 +70,14 @@ func run[T any](ctx context.Context, c *Comm, dst, src []T, a *arguments) error 
 }
 
 // fill checks the arguments and writes them into the communicator's call.
-func (a *arguments) fill(e *engine.Comm, element *engine.Element, dst, src []byte) error {
+func (a *arguments) fill(e *engine.Comm, info *element.Info, dst, src []byte) error {
 	call, rank, size := e.Call(), e.Rank(), e.Size()
 	call.Kind, call.Root = a.kind, a.root
 	if uint(a.root) >= uint(size) {
 		return notARank("root", a.root, size)
 	}
 	if a.kind.Reduces() {
-		if err := a.op.bind(&call.Op, element); err != nil {
+		if err := a.op.bind(&call.Op, info); err != nil {
 			return err
 		}
 	}
@@ -88,17 +97,17 @@ func (a *arguments) fill(e *engine.Comm, element *engine.Element, dst, src []byt
 	ownDst, ownSrc := dst, src
 	var err error
 	if shape.dst&oneBlock == 0 {
-		if ownDst, err = divide(e, &call.Dst, 0, shape.dst, a.dstCounts, element.Size); err != nil {
+		if ownDst, err = divide(e, &call.Dst, 0, shape.dst, a.dstCounts, info.Size); err != nil {
 			return err
 		}
 	}
 	if shape.src&oneBlock == 0 {
-		if ownSrc, err = divide(e, &call.Src, 1, shape.src, a.srcCounts, element.Size); err != nil {
+		if ownSrc, err = divide(e, &call.Src, 1, shape.src, a.srcCounts, info.Size); err != nil {
 			return err
 		}
 	}
 	if len(ownDst) != len(ownSrc) {
-		return a.lengthError(e, element.Size)
+		return a.lengthError(e, info.Size)
 	}
 	if call.InPlace = overlap(dst, src); call.InPlace && !a.inPlace(dst, src, ownDst, ownSrc) {
 		return a.overlapError()
@@ -112,11 +121,12 @@ var bufferNames = [2]string{"dst", "src"}
 func divide(e *engine.Comm, b *coll.Buffer, which int, s shape, counts []int, elementSize int) ([]byte, error) {
 	name, size := bufferNames[which], e.Size()
 	if s&equalBlocks != 0 {
-		if b.Each = len(b.Bytes) / size; b.Each*size != len(b.Bytes) || b.Each%max(1, elementSize) != 0 {
+		each := len(b.Bytes) / size
+		if each*size != len(b.Bytes) || each%max(1, elementSize) != 0 {
 			return nil, fault.Argument("len(%s) is %d, which does not divide among %d ranks; it must hold an equal block for each",
 				name, len(b.Bytes)/elementSize, size)
 		}
-		return b.Block(e.Rank()), nil
+		return b.Bytes[e.Rank()*each:][:each], nil
 	}
 
 	if len(counts) != size {

@@ -5,9 +5,11 @@ import (
 	"testing"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bootstrap"
 	"github.com/tutti/tutti/internal/config"
 	"github.com/tutti/tutti/internal/engine"
+	"github.com/tutti/tutti/internal/engine/process"
+	"github.com/tutti/tutti/internal/engine/startup"
+	"github.com/tutti/tutti/internal/launcher"
 )
 
 // BenchmarkOverhead times the instructions of a small call. One goroutine plays the sender and then the receiver,
@@ -17,7 +19,7 @@ func BenchmarkOverhead(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	worlds, err := engine.StartOnHeap(engine.Config{Identity: bootstrap.Identity{Size: 2}, Settings: settings, Log: io.Discard})
+	worlds, err := startup.OnHeap(process.Config{Identity: launcher.Identity{Size: 2}, Settings: settings, Log: io.Discard})
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -29,7 +31,7 @@ func BenchmarkOverhead(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				for _, world := range worlds {
-					if err := call((*tutti.Comm)(world)); err != nil {
+					if err := call(engine.HandleOf[tutti.Comm](world)); err != nil {
 						b.Fatal(err)
 					}
 				}

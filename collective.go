@@ -3,7 +3,7 @@ package tutti
 import (
 	"context"
 
-	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/coll"
 )
 
 // Bcast copies the root's buf into every other rank's, which must be as long.

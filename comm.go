@@ -5,16 +5,18 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/tutti/tutti/internal/bootstrap"
-	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/engine"
+	"github.com/tutti/tutti/internal/engine/process"
+	"github.com/tutti/tutti/internal/engine/startup"
+	"github.com/tutti/tutti/internal/launcher"
 )
 
 // A Comm is a communicator: a group of ranks that make collective calls together and send each other messages.
 // One goroutine may use it at a time. Different communicators may be used at once.
-type Comm engine.Comm
+type Comm engine.Handle
 
-func (c *Comm) engine() *engine.Comm { return (*engine.Comm)(c) }
+func (c *Comm) engine() *engine.Comm { return engine.Of(c) }
 
 // explain adds the rank and the call to err, unless it is nil.
 func (c *Comm) explain(call string, err error) error {
@@ -29,16 +31,16 @@ func (c *Comm) explain(call string, err error) error {
 // variables. Under PMI and PMIx a process may call it once, and if it fails there, or under srun, the
 // launcher ends the job.
 func Init(ctx context.Context, options ...Option) (*Comm, error) {
-	cfg, err := engine.Configure(options)
+	cfg, err := process.Configure(options)
 	if err != nil {
 		return nil, fmt.Errorf("tutti: %w", err)
 	}
-	cfg.Identity, err = bootstrap.Identify(ctx, &cfg.Settings.Settings)
+	cfg.Identity, err = launcher.Identify(ctx, &cfg.Settings.Settings)
 	if err != nil {
 		return nil, fmt.Errorf("tutti: %w", err)
 	}
-	world, err := engine.Start(ctx, cfg)
-	return (*Comm)(world), err
+	world, err := startup.Join(ctx, cfg)
+	return handleOf(world), err
 }
 
 // Rank returns this process's number in the communicator, from 0 to Size-1.
@@ -62,21 +64,21 @@ func (c *Comm) Barrier(ctx context.Context) error {
 // for equal keys as they are in c. All ranks of c must call it. One that gives a negative color gets nil.
 func (c *Comm) Split(ctx context.Context, color, key int) (*Comm, error) {
 	sub, err := c.engine().Split(ctx, color, key)
-	return (*Comm)(sub), c.explain("split", err)
+	return handleOf(sub), c.explain("split", err)
 }
 
 // SplitNode returns a new communicator of the ranks that share this one's node, and so its memory, in their order in c.
 // All ranks of c must call it.
 func (c *Comm) SplitNode(ctx context.Context) (*Comm, error) {
 	local, err := c.engine().SplitNode(ctx)
-	return (*Comm)(local), c.explain("split", err)
+	return handleOf(local), c.explain("split", err)
 }
 
 // Dup returns a new communicator of the same ranks, whose calls and messages never meet those of c.
 // All ranks of c must call it.
 func (c *Comm) Dup(ctx context.Context) (*Comm, error) {
 	dup, err := c.engine().Split(ctx, 0, 0)
-	return (*Comm)(dup), c.explain("dup", err)
+	return handleOf(dup), c.explain("dup", err)
 }
 
 // Shrink lets the survivors of a failure go on. It closes c, and returns a communicator of the ranks that call it too,
@@ -88,7 +90,7 @@ func (c *Comm) Dup(ctx context.Context) (*Comm, error) {
 // Start the job with `tutti run --keep-going`, or the launcher will end it at the first death.
 func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 	survivors, err := c.engine().Shrink(ctx)
-	return (*Comm)(survivors), c.explain("shrink", err)
+	return handleOf(survivors), c.explain("shrink", err)
 }
 
 // WorldRank returns the number that one of c's ranks had in the world that [Init] returned, or -1 if c has no such rank.
@@ -107,7 +109,9 @@ func (c *Comm) Close() error { return c.explain("close", c.engine().Close()) }
 func (c *Comm) Abort(err error) {
 	if c == nil {
 		fmt.Fprintln(os.Stderr, "tutti:", err)
-		os.Exit(bootstrap.StatusAborted)
+		os.Exit(launcher.StatusAborted)
 	}
 	c.engine().Abort(err)
 }
+
+func handleOf(c *engine.Comm) *Comm { return engine.HandleOf[Comm](c) }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/engine"
+	"github.com/tutti/tutti/internal/kernel/element"
 	"github.com/tutti/tutti/tuttitest"
 )
 
@@ -177,7 +177,7 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 					tutti.Gatherv(ctx, c, all, one, counts, 0), tutti.Scatter(ctx, c, one, all, 0),
 					tutti.Allgather(ctx, c, all, one), tutti.Alltoallv(ctx, c, all, more, counts, counts),
 					errorOf(tutti.SendRecv(ctx, c, one[:min(n, 300)], other[:min(n, 300)], (c.Rank()+2)%3, (c.Rank()+1)%3, 0)),
-					tutti.Bcast(ctx, c, engine.Bytes(one), 0),
+					tutti.Bcast(ctx, c, element.Bytes(one), 0),
 				} {
 					if e != nil {
 						err = e

@@ -7,8 +7,8 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/tutti/tutti/internal/engine"
 	"github.com/tutti/tutti/internal/fault"
+	"github.com/tutti/tutti/internal/kernel/element"
 )
 
 // An envelope lets gob carry what it refuses on its own: nil pointers, and interfaces as such.
@@ -16,7 +16,7 @@ type envelope[T any] struct{ Value T }
 
 // isFlatSlice reports whether a value of type t is no more than the memory of its elements.
 func isFlatSlice(t reflect.Type) bool {
-	return t.Kind() == reflect.Slice && t.Elem().Size() > 0 && engine.Flat(t.Elem())
+	return t.Kind() == reflect.Slice && t.Elem().Size() > 0 && element.Flat(t.Elem())
 }
 
 func memoryOf(slice reflect.Value) []byte {
@@ -26,8 +26,8 @@ func memoryOf(slice reflect.Value) []byte {
 // encode returns bytes that stand for a value in another process. They may be the value's own memory.
 func encode[T any](value T) ([]byte, error) {
 	switch t := reflect.TypeFor[T](); {
-	case engine.Flat(t):
-		return engine.Bytes([]T{value}), nil
+	case element.Flat(t):
+		return element.Bytes([]T{value}), nil
 	case t.Kind() == reflect.String:
 		return []byte(reflect.ValueOf(value).String()), nil
 	case isFlatSlice(t):
@@ -54,8 +54,8 @@ func decode[T any](h header, data []byte, from int) (T, error) {
 	switch t, v := reflect.TypeFor[T](), reflect.ValueOf(&box.Value).Elem(); {
 	case h.shape != headerOf[T](nil).shape:
 		err = errOtherType
-	case engine.Flat(t):
-		fill(engine.Bytes(unsafe.Slice(&box.Value, 1)))
+	case element.Flat(t):
+		fill(element.Bytes(unsafe.Slice(&box.Value, 1)))
 	case t.Kind() == reflect.String:
 		v.SetString(string(data))
 	case isFlatSlice(t):
@@ -83,7 +83,7 @@ const headerMark = 0x74757474695f6c65
 
 func headerOf[T any](data []byte) header {
 	h := header{mark: headerMark, bytes: len(data)}
-	if t := reflect.TypeFor[T](); engine.Flat(t) || t.Kind() == reflect.String || isFlatSlice(t) { // gob checks the others
+	if t := reflect.TypeFor[T](); element.Flat(t) || t.Kind() == reflect.String || isFlatSlice(t) { // gob checks the others
 		h.shape = shapeOf(t)
 	}
 	return h

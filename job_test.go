@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bootstrap"
 	"github.com/tutti/tutti/internal/config"
 	"github.com/tutti/tutti/internal/engine"
+	"github.com/tutti/tutti/internal/engine/process"
+	"github.com/tutti/tutti/internal/engine/startup"
+	"github.com/tutti/tutti/internal/launcher"
 )
 
 type rankFunc = func(ctx context.Context, world *tutti.Comm) error
@@ -39,11 +41,11 @@ func (j job) run(f rankFunc) error {
 	if err != nil {
 		return err
 	}
-	settings.Size, settings.JobKey = j.Size, bootstrap.NewSecret()
-	cfg := engine.Config{Identity: bootstrap.Identity{Size: j.Size}, Settings: settings, Goroutines: true, Log: cmp.Or(j.Log, io.Discard)}
+	settings.Size, settings.JobKey = j.Size, launcher.NewSecret()
+	cfg := process.Config{Identity: launcher.Identity{Size: j.Size}, Settings: settings, Goroutines: true, Log: cmp.Or(j.Log, io.Discard)}
 	worlds := make([]*engine.Comm, j.Size)
 	if !j.Mapped && j.Nodes == nil {
-		if worlds, err = engine.StartOnHeap(cfg); err != nil {
+		if worlds, err = startup.OnHeap(cfg); err != nil {
 			return err
 		}
 	}
@@ -58,7 +60,7 @@ func (j job) run(f rankFunc) error {
 					return
 				}
 			}
-			err := f(ctx, (*tutti.Comm)(world))
+			err := f(ctx, engine.HandleOf[tutti.Comm](world))
 			if working.Done(); j.Stay {
 				working.Wait()
 			}
@@ -71,15 +73,15 @@ func (j job) run(f rankFunc) error {
 	return errors.Join(errs...)
 }
 
-func (j job) start(ctx context.Context, cfg engine.Config, rank int) (world *engine.Comm, err error) {
+func (j job) start(ctx context.Context, cfg process.Config, rank int) (world *engine.Comm, err error) {
 	cfg.Settings = new(*cfg.Settings)
 	if cfg.Settings.Rank = rank; j.Nodes != nil {
 		cfg.Settings.Node = fmt.Sprint(j.Nodes[rank])
 	}
-	if cfg.Identity, err = bootstrap.Identify(ctx, &cfg.Settings.Settings); err != nil {
+	if cfg.Identity, err = launcher.Identify(ctx, &cfg.Settings.Settings); err != nil {
 		return nil, err
 	}
-	return engine.Start(ctx, cfg)
+	return startup.Join(ctx, cfg)
 }
 
 // onBoth runs f on the heap and on a mapped segment.

@@ -3,15 +3,16 @@ package tutti
 import (
 	"context"
 
-	"github.com/tutti/tutti/internal/engine"
+	"github.com/tutti/tutti/internal/engine/p2p"
 	"github.com/tutti/tutti/internal/fault"
-	"github.com/tutti/tutti/internal/transport"
+	"github.com/tutti/tutti/internal/kernel/element"
+	"github.com/tutti/tutti/internal/network"
 )
 
 // A receive with AnySource or AnyTag matches messages from all ranks, or with all tags.
 const (
-	AnySource = transport.Any
-	AnyTag    = transport.Any
+	AnySource = network.Any
+	AnyTag    = network.Any
 )
 
 // A Status describes the message that a receive matched.
@@ -25,27 +26,27 @@ type Status struct {
 // the other rank to be inside some call and, if it would bring what that rank holds unasked above 64 MiB, in [Recv].
 // Messages to one rank match receives in the order of sending.
 func Send[T any](ctx context.Context, c *Comm, src []T, to, tag int) error {
-	_, err := exchange[T](ctx, c, &engine.Message{Peer: to, Tag: tag, Data: engine.Bytes(src)}, nil)
+	_, err := exchange[T](ctx, c, &p2p.Message{Peer: to, Tag: tag, Data: element.Bytes(src)}, nil)
 	return c.explain("send", err)
 }
 
 // Recv waits for a message with the given source and tag, and puts it at the start of dst. If dst is too short,
 // the error is [ErrArgument], the status says what is needed, and the message stays for the next Recv.
 func Recv[T any](ctx context.Context, c *Comm, dst []T, from, tag int) (Status, error) {
-	status, err := exchange[T](ctx, c, nil, &engine.Message{Peer: from, Tag: tag, Data: engine.Bytes(dst)})
+	status, err := exchange[T](ctx, c, nil, &p2p.Message{Peer: from, Tag: tag, Data: element.Bytes(dst)})
 	return status, c.explain("recv", err)
 }
 
 // SendRecv does a [Recv] and a [Send] at the same time, with one tag. If dst is too short, src has still been sent.
 func SendRecv[T any](ctx context.Context, c *Comm, dst, src []T, from, to, tag int) (Status, error) {
 	status, err := exchange[T](ctx, c,
-		&engine.Message{Peer: to, Tag: tag, Data: engine.Bytes(src)},
-		&engine.Message{Peer: from, Tag: tag, Data: engine.Bytes(dst)})
+		&p2p.Message{Peer: to, Tag: tag, Data: element.Bytes(src)},
+		&p2p.Message{Peer: from, Tag: tag, Data: element.Bytes(dst)})
 	return status, c.explain("sendrecv", err)
 }
 
-func exchange[T any](ctx context.Context, c *Comm, out, in *engine.Message) (Status, error) {
-	element, err := engine.ElementOf[T](c.engine())
+func exchange[T any](ctx context.Context, c *Comm, out, in *p2p.Message) (Status, error) {
+	info, err := elementOf[T](c.engine())
 	if err == nil {
 		err = checkMessages(out, in, c.Size())
 	}
@@ -56,7 +57,7 @@ func exchange[T any](ctx context.Context, c *Comm, out, in *engine.Message) (Sta
 	if err != nil || in == nil {
 		return Status{}, err
 	}
-	size := max(1, element.Size)
+	size := max(1, info.Size)
 	status := Status{Source: in.Peer, Tag: in.Tag, Count: (length + size - 1) / size}
 	switch {
 	case length > len(in.Data):
@@ -64,12 +65,12 @@ func exchange[T any](ctx context.Context, c *Comm, out, in *engine.Message) (Sta
 			in.Peer, status.Count, len(in.Data)/size)
 	case length != status.Count*size:
 		err = fault.New(fault.ErrMismatch, "the message from rank %d has %d bytes, which is no whole number of %v; "+
-			"send and receive the same type", in.Peer, length, element.Go)
+			"send and receive the same type", in.Peer, length, info.Go)
 	}
 	return status, err
 }
 
-func checkMessages(out, in *engine.Message, size int) error {
+func checkMessages(out, in *p2p.Message, size int) error {
 	switch {
 	case out != nil && uint(out.Peer) >= uint(size):
 		return notARank("the destination", out.Peer, size)

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/coll/tuned"
+	"github.com/tutti/tutti/coll"
+	"github.com/tutti/tutti/coll/tuned"
 )
 
 func onNodes(t *testing.T, nodes []int, settings map[string]string, f rankFunc) {
@@ -29,7 +29,7 @@ func TestEveryCollectiveAcrossNodes(t *testing.T) {
 	}
 }
 
-// These lengths use two lanes or three, and the longest has three segments.
+// These lengths use two leaders on a node or three, and the longest has three segments.
 func TestLongCallsArePipelinedAcrossNodes(t *testing.T) {
 	counts := []int{17_001, 100_003, 1_100_001}
 	if testing.Short() {
@@ -53,7 +53,7 @@ func TestLongCallsArePipelinedAcrossNodes(t *testing.T) {
 func TestEveryAlgorithmCanBeForced(t *testing.T) {
 	names := map[string]bool{}
 	for kind := range coll.Alltoallv + 1 {
-		for _, name := range tuned.Algorithms(kind) {
+		for _, name := range tuned.Component.Algorithms(kind) {
 			names[name] = true
 		}
 	}

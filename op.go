@@ -3,10 +3,10 @@ package tutti
 import (
 	"reflect"
 
-	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/engine"
+	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/kernel"
+	"github.com/tutti/tutti/internal/kernel/element"
 )
 
 // An Op is the operation of a reduction: one of those below, or a function from [OpFunc].
@@ -52,9 +52,9 @@ type Loc[T any] struct {
 }
 
 type custom struct {
-	apply   kernel.Func
-	element reflect.Type
-	ordered bool
+	apply       kernel.Func
+	elementType reflect.Type
+	ordered     bool
 }
 
 // OpFunc returns the operation that f is on elements of type T. It must be associative, and the same on all ranks.
@@ -75,8 +75,8 @@ func opFunc[T any](f func(a, b T) T, ordered bool) Op {
 func (op Op) String() string { return op.code.String() }
 
 // bind fills in the operation for a type of element.
-func (op Op) bind(bound *coll.Op, e *engine.Element) error {
-	bound.Code, bound.Type, bound.Size = op.code, e.Type, e.Size
+func (op Op) bind(bound *coll.Op, e *element.Info) error {
+	bound.ID, bound.Size = kernel.ID(op.code, e.Type), e.Size
 	switch {
 	case op.code != kernel.Custom:
 		if bound.Func = e.Kernel(op.code); bound.Func == nil {
@@ -84,8 +84,8 @@ func (op Op) bind(bound *coll.Op, e *engine.Element) error {
 		}
 	case op.custom == nil:
 		return fault.Argument("the operation is missing; pass one such as tutti.Sum")
-	case op.custom.element != e.Go:
-		return fault.Argument("the operation is a function of %v, but the buffers hold %v", op.custom.element, e.Go)
+	case op.custom.elementType != e.Go:
+		return fault.Argument("the operation is a function of %v, but the buffers hold %v", op.custom.elementType, e.Go)
 	default:
 		bound.Func, bound.Ordered, bound.Size = op.custom.apply, op.custom.ordered, max(1, e.Size)
 	}

@@ -61,7 +61,7 @@ func TestRandomProgramsMatchTheSerialReference(t *testing.T) {
 			j.Nodes = rapid.SliceOfN(rapid.IntRange(0, 2), j.Size, j.Size).Draw(t, "nodes")
 			j.Settings["TUTTI_TRANSPORT"] = rapid.SampledFrom([]string{"shm,tcp", "tcp"}).Draw(t, "transports")
 		}
-		// Later communicators have shallow rings, and take lanes from each other.
+		// Later communicators have shallow rings, and take staging buffers from each other.
 		comms := rapid.SampledFrom([]int{1, 2, 12}).Draw(t, "communicators")
 		seeds := rapid.SliceOfN(rapid.Uint64(), 1, 20).Draw(t, "steps")
 		salt := rapid.Uint64().Draw(t, "salt")

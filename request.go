@@ -22,7 +22,7 @@ func (c *Comm) Prepare(work func(ctx context.Context, c *Comm) error) *Request {
 	if work == nil {
 		return (*Request)(c.engine().Prepare(nil))
 	}
-	return (*Request)(c.engine().Prepare(func(ctx context.Context, e *engine.Comm) error { return work(ctx, (*Comm)(e)) }))
+	return (*Request)(c.engine().Prepare(func(ctx context.Context, e *engine.Comm) error { return work(ctx, handleOf(e)) }))
 }
 
 // Go is [Comm.Prepare] and [Request.Start]. If the request cannot start, its Wait says why.
@@ -36,7 +36,7 @@ func (c *Comm) Go(work func(ctx context.Context, c *Comm) error) *Request {
 
 // Start begins the work, and returns at once. A request may be started again when it is done.
 func (r *Request) Start() error {
-	return (*Comm)(r.engine().Comm()).explain("start", r.engine().Start())
+	return handleOf(r.engine().Comm()).explain("start", r.engine().Start())
 }
 
 // Done reports whether the work has ended, so that [Request.Wait] would not block.

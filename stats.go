@@ -13,7 +13,7 @@ type Stats struct {
 // It returns nil unless [WithStats] or TUTTI_STATS=1 has turned counting on.
 // It is not collective, and any goroutine may call it at any time, even after Close.
 func (c *Comm) Stats() map[string]Stats {
-	totals := c.engine().Totals()
+	totals := c.engine().Process().Stats.Totals()
 	if totals == nil {
 		return nil
 	}

@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/tutti/tutti/internal/engine"
+	"github.com/tutti/tutti/internal/kernel/element"
 )
 
 // AllreduceValue returns op over the values of all ranks. It is [Allreduce] of one element.
 func AllreduceValue[T any](ctx context.Context, c *Comm, value T, op Op) (result T, err error) {
-	cell, err := engine.Cell[T](c.engine())
+	cell, err := cellOf[T](c.engine())
 	if err != nil {
 		return result, c.explain("allreduce", err)
 	}
@@ -99,4 +100,11 @@ func collect[T any](c *Comm, call string, value T,
 		all = all[length:]
 	}
 	return values, nil
+}
+
+func cellOf[T any](e *engine.Comm) ([]T, error) {
+	if err := e.Usable(); err != nil {
+		return nil, err
+	}
+	return element.Cell[T](&e.Elements)
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bootstrap"
+	"github.com/tutti/tutti/internal/launcher"
 )
 
 var errDiverged = errors.New("the solver diverged")
@@ -32,7 +32,7 @@ func TestAbortReachesRanksThatWaitForOthers(t *testing.T) {
 	}}.start(t)
 	awaitReady(t, ranks...)
 	ranks[aborter].release()
-	ranks[aborter].exits(t, promptly, bootstrap.StatusAborted, "tutti: rank 3 on ", "aborted the job: the solver diverged")
+	ranks[aborter].exits(t, promptly, launcher.StatusAborted, "tutti: rank 3 on ", "aborted the job: the solver diverged")
 	ranks[0].exits(t, promptly, 0)
 	ranks[1].exits(t, promptly, 0)
 }
@@ -45,7 +45,7 @@ func TestAbortUnderTuttiRunEndsBusyRanks(t *testing.T) {
 		}
 		time.Sleep(patience)
 		return nil
-	}}.launch(t).exits(t, 2*promptly, bootstrap.StatusAborted, "aborted the job: the solver diverged")
+	}}.launch(t).exits(t, 2*promptly, launcher.StatusAborted, "aborted the job: the solver diverged")
 }
 
 func TestAbortOnHearingOfAnAbortSaysNothingMore(t *testing.T) {
@@ -58,7 +58,7 @@ func TestAbortOnHearingOfAnAbortSaysNothingMore(t *testing.T) {
 	}}.start(t)
 	awaitReady(t, ranks...)
 	ranks[1].release()
-	if ranks[0].exits(t, promptly, bootstrap.StatusAborted); ranks[0].stderr() != "" {
+	if ranks[0].exits(t, promptly, launcher.StatusAborted); ranks[0].stderr() != "" {
 		t.Errorf("rank 0 said %q", ranks[0].stderr())
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 var chaosRuns = flag.Int("chaos", 36, "how many seeds TestChaos tries")
@@ -64,9 +64,9 @@ func (c *chaos) job() job {
 }
 
 func (c *chaos) run(t *testing.T) {
-	cut := bed.Loopback(t)
+	cut := testbed.Loopback(t)
 	j, places := c.job(), []string{"/dev/shm", t.TempDir()}
-	bed.Tmpfs(t, 1<<20, places...)
+	testbed.Tmpfs(t, 1<<20, places...)
 	j.env = append(j.env, "TMPDIR="+places[1])
 	ranks := j.start(t)
 	if c.random.IntN(6) > 0 {

@@ -11,7 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 // promptly is Tutti's bound of one second, and slack for a loaded machine.
@@ -92,7 +92,7 @@ func TestStoppedRankIsNotDeclaredDead(t *testing.T) {
 		return everything(ctx, world)
 	}}.start(t)
 	awaitReady(t, ranks...)
-	bed.Stop(t, ranks[1].cmd.Process)
+	testbed.Stop(t, ranks[1].cmd.Process)
 	time.Sleep(1500 * time.Millisecond) // longer than a death may go unnoticed
 	check(t, ranks[1].cmd.Process.Signal(syscall.SIGCONT))
 	ranks[1].release()

@@ -17,11 +17,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 // A fabricJob makes jobs whose ranks are nodes of their own, on one fabric.
-type fabricJob struct{ bed.Fabric }
+type fabricJob struct{ testbed.Fabric }
 
 func (f fabricJob) of(size int, main rankFunc, before ...func(rank int) error) job {
 	return job{
@@ -40,7 +40,7 @@ func (f fabricJob) of(size int, main rankFunc, before ...func(rank int) error) j
 const bulk = 20_011
 
 func TestOnFabrics(t *testing.T) {
-	bed.OnFabrics(t, func(t *testing.T, on bed.Fabric) {
+	testbed.OnFabrics(t, func(t *testing.T, on testbed.Fabric) {
 		f := fabricJob{on}
 		t.Run("CollectivesFrom0To64MiB", f.collectives)
 		t.Run("FreedAndReusedBuffersArriveRight", f.reuse)
@@ -126,7 +126,7 @@ func (f fabricJob) stopped(t *testing.T) {
 	j.env = append(j.env, "TUTTI_LINK_TIMEOUT=1s")
 	ranks := j.start(t)
 	awaitReady(t, ranks...)
-	bed.Stop(t, ranks[1].cmd.Process)
+	testbed.Stop(t, ranks[1].cmd.Process)
 	ranks[1].release()
 	time.Sleep(1500 * time.Millisecond)
 	check(t, ranks[1].cmd.Process.Signal(syscall.SIGCONT))

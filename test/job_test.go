@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bed"
-	"github.com/tutti/tutti/internal/bootstrap"
+	"github.com/tutti/tutti/internal/launcher"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 // A job describes the ranks of a test, which may have only one.
@@ -45,7 +45,7 @@ func (j job) start(t *testing.T) []*process {
 	t.Helper()
 	j.playIfRank()
 	env := j.environ(t)
-	key := bootstrap.NewSecret()
+	key := launcher.NewSecret()
 	ranks := make([]*process, j.size)
 	for rank := range ranks {
 		if j.each != nil {
@@ -73,7 +73,7 @@ func (j job) run(t *testing.T) (stderr string) {
 func (j job) launch(t *testing.T, flags ...string) *process {
 	t.Helper()
 	j.playIfRank()
-	cmd := bed.TuttiRun(t, j.size, append(flags, os.Args[0], only(t))...)
+	cmd := testbed.TuttiRun(t, j.size, append(flags, os.Args[0], only(t))...)
 	cmd.Env = j.environ(t)
 	return startProcess(t, "tutti run", cmd)
 }
@@ -82,9 +82,9 @@ func (j job) environ(t *testing.T) []string {
 	t.Helper()
 	if j.tmpfs > 0 {
 		t.Setenv("TMPDIR", t.TempDir())
-		bed.Tmpfs(t, j.tmpfs, "/dev/shm", os.TempDir())
+		testbed.Tmpfs(t, j.tmpfs, "/dev/shm", os.TempDir())
 	}
-	return slices.Concat(bed.Environ(), j.env, []string{rankMarker + "=1"})
+	return slices.Concat(testbed.Environ(), j.env, []string{rankMarker + "=1"})
 }
 
 // only returns the flag that selects just this test.

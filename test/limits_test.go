@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 // allocFails asks for 1 GiB, and then shows that the job goes on.
@@ -51,7 +51,7 @@ func cgroupLimit(t *testing.T) {
 }
 
 func TestTenMillionMixedCallsTakeNoMoreMemory(t *testing.T) {
-	bed.Slow(t)
+	testbed.Slow(t)
 	job{size: 2, main: func(ctx context.Context, c *tutti.Comm) (err error) {
 		var settled int
 		dst, src := make([]int, 600), make([]int, 600)

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 // withPorts starts three hosts, each with a made-up InfiniBand port that has some keys. There is no device behind it.
@@ -18,7 +18,7 @@ func withPorts(t *testing.T, keys [3][]int, env ...string) []*process {
 		//nolint:usetesting // this runs in the rank
 		return errors.Join(os.Setenv("TUTTI_NODE", strconv.Itoa(rank)), os.Setenv("TUTTI_HOST", fmt.Sprint("cn", rank)))
 	}, each: func(rank int) {
-		bed.Tmpfs(t, 1<<20, "/sys/class")
+		testbed.Tmpfs(t, 1<<20, "/sys/class")
 		files := map[string]string{"state": "4: ACTIVE", "link_layer": "InfiniBand", "gids/0": "fe80::2:c903:0:1"}
 		for i, key := range keys[rank] {
 			files[fmt.Sprint("pkeys/", i)] = fmt.Sprintf("0x%04x", key)

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti/tutti/internal/bed"
 	"github.com/tutti/tutti/internal/config"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 // A pingPonger is a fabric library's own program for timing tagged messages.
@@ -39,9 +39,9 @@ timeout 60 taskset -c %[4]d %[1]s 127.0.0.1 && wait $!`
 // BenchmarkPingPongOnFabrics reports what Tutti adds to libfabric and UCX: its time for a message, as a ratio to that
 // of the library's own program on the same path. The two take turns, and the least time of each counts.
 func BenchmarkPingPongOnFabrics(b *testing.B) {
-	bed.Programs(b, "ss", "taskset", "timeout")
+	testbed.Programs(b, "ss", "taskset", "timeout")
 	tutti, cpus := buildWithFabrics(b), twoCPUs(b)
-	for _, f := range bed.Fabrics {
+	for _, f := range testbed.Fabrics {
 		own, has := pingPongers[f.Transport]
 		if !has {
 			continue
@@ -65,15 +65,15 @@ func BenchmarkPingPongOnFabrics(b *testing.B) {
 
 // path finds a program that runs on the fabric's copy of the library. Debian's fi_pingpong loads any copy, but
 // ucx_perftest is tied to its own release.
-func (p pingPonger) path(b *testing.B, f bed.Fabric) string {
+func (p pingPonger) path(b *testing.B, f testbed.Fabric) string {
 	if f.Library != "" && f.Transport == "ucx" {
-		return filepath.Join(bed.Tool(b, f.Library), "bin", p.program)
+		return filepath.Join(testbed.Tool(b, f.Library), "bin", p.program)
 	}
-	bed.Programs(b, p.program)
+	testbed.Programs(b, p.program)
 	return p.program
 }
 
-func figureFrom(b *testing.B, f bed.Fabric, pattern *regexp.Regexp, command ...string) float64 {
+func figureFrom(b *testing.B, f testbed.Fabric, pattern *regexp.Regexp, command ...string) float64 {
 	out, err := f.Run(b, command...)
 	found := pattern.FindSubmatch(out)
 	if err != nil || found == nil {
@@ -94,7 +94,7 @@ func buildWithFabrics(b *testing.B) string {
 			b.Setenv("GOFLAGS", "-tags="+setting.Value)
 		}
 	}
-	return bed.Build(b, tuttiCommand)
+	return testbed.Build(b, tuttiCommand)
 }
 
 func twoCPUs(b *testing.B) (cpus []int) {

@@ -8,20 +8,20 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 func TestJobOf256Ranks(t *testing.T) {
-	bed.Slow(t)
+	testbed.Slow(t)
 	succeed(t, job{size: 256, main: inTurn(collectives(1), collectives(70), shift(1), shift(5000), within4MiBPerRank)}.launch(t))
 }
 
 func TestBuffersOfMoreThan2GiB(t *testing.T) {
 	const size = 1<<31 + 1<<20 + 8
-	bed.Slow(t)
+	testbed.Slow(t)
 	// Ranks skip this check, since by then their peers may have taken the memory.
 	if !isRank() {
-		bed.Memory(t, 2*size+1<<30)
+		testbed.Memory(t, 2*size+1<<30)
 	}
 	job{size: 2, main: func(ctx context.Context, world *tutti.Comm) error {
 		// The calls take bytes, so that the count passes 2³¹ too. Words are quicker to fill and check.

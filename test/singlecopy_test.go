@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 // forbidSingleCopy makes process_vm_readv answer EPERM in this process, as it does in many containers.
@@ -65,7 +65,7 @@ func gatherLarge(ctx context.Context, c *tutti.Comm) error {
 
 // Once the system call is forbidden, the calls that use it fail, and the others do not.
 func TestSingleCopyIsUsedWhereItRelievesABusyRank(t *testing.T) {
-	bed.Ptrace(t)
+	testbed.Ptrace(t)
 	forbid := func(ctx context.Context, world *tutti.Comm) error {
 		return errors.Join(world.Barrier(ctx), forbidSingleCopy())
 	}
@@ -80,7 +80,7 @@ func TestSingleCopyIsUsedWhereItRelievesABusyRank(t *testing.T) {
 }
 
 func TestReaderLearnsWhyALenderLeft(t *testing.T) {
-	bed.Ptrace(t)
+	testbed.Ptrace(t)
 	ranks := job{size: 2, env: singleCopyOn, main: func(ctx context.Context, world *tutti.Comm) error {
 		if ready(); world.Rank() == 1 {
 			return errors.Join(stayBusy(), blames(scatterLarge(ctx, world), tutti.ErrBroken, 0))

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 func TestAStallIsOneLineAndPsShowsTheStraggler(t *testing.T) {
@@ -22,9 +22,9 @@ func TestAStallIsOneLineAndPsShowsTheStraggler(t *testing.T) {
 		}
 		return bcastFrom(late)(ctx, c)
 	})}.start(t)
-	program := bed.Build(t, "github.com/tutti/tutti/cmd/tutti")
+	program := testbed.Build(t, "github.com/tutti/tutti/cmd/tutti")
 	awaitReady(t, ranks...)
-	bed.Stop(t, ranks[late].cmd.Process)
+	testbed.Stop(t, ranks[late].cmd.Process)
 
 	pid := func(rank int) int { return ranks[rank].cmd.Process.Pid }
 	want := regexp.MustCompile(fmt.Sprintf(`(?s)\n1 +%d .* has waited \S+ for rank 2 in call 2 on world, bcast\(root 2, 800024 B\)\n`+

@@ -7,11 +7,11 @@ import (
 	"testing"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 func TestAnotherUserWithTheKeyCannotAttach(t *testing.T) {
-	bed.Root(t)
+	testbed.Root(t)
 	// The third process claims to be rank 1, while rank 0 waits for the real one.
 	const stranger = 2
 	ranks := job{size: 3, env: []string{"TUTTI_SIZE=2"}, main: everything, before: func(process int) error {
@@ -24,7 +24,7 @@ func TestAnotherUserWithTheKeyCannotAttach(t *testing.T) {
 		}
 		t.Setenv("TUTTI_RANK", "1")
 		t.Setenv("TUTTI_START_TIMEOUT", "300ms")
-		return syscall.Setuid(bed.Stranger)
+		return syscall.Setuid(testbed.Stranger)
 	}}.start(t)
 	awaitReady(t, ranks[0])
 	ranks[stranger].release()

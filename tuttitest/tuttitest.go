@@ -12,6 +12,8 @@ import (
 
 	"github.com/tutti/tutti"
 	"github.com/tutti/tutti/internal/engine"
+	"github.com/tutti/tutti/internal/engine/process"
+	"github.com/tutti/tutti/internal/engine/startup"
 )
 
 // Run calls f once for each of n ranks, all at the same time, and waits for them. It fails the test for each rank
@@ -24,7 +26,7 @@ func Run(t testing.TB, n int, f func(ctx context.Context, world *tutti.Comm) err
 	if n < 1 {
 		t.Fatalf("tuttitest: a job needs at least one rank, not %d", n)
 	}
-	cfg, err := engine.Configure(options)
+	cfg, err := process.Configure(options)
 	if err != nil {
 		t.Fatalf("tuttitest: %v", err)
 	}
@@ -33,7 +35,7 @@ func Run(t testing.TB, n int, f func(ctx context.Context, world *tutti.Comm) err
 		t.Error(err)
 		runtime.Goexit()
 	}
-	worlds, err := engine.StartOnHeap(cfg)
+	worlds, err := startup.OnHeap(cfg)
 	if err != nil {
 		t.Fatalf("tuttitest: %v", err)
 	}
@@ -52,9 +54,9 @@ func Run(t testing.TB, n int, f func(ctx context.Context, world *tutti.Comm) err
 				if err := world.Close(); err != nil {
 					failures <- fmt.Errorf("rank %d: %w", rank, err)
 				}
-				world.Leave()
+				world.Process().Leave()
 			}()
-			if err := f(ctx, (*tutti.Comm)(world)); err != nil {
+			if err := f(ctx, engine.HandleOf[tutti.Comm](world)); err != nil {
 				failures <- fmt.Errorf("rank %d: %w", rank, err)
 			}
 		})

@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tutti/tutti/bench"
+	"github.com/tutti/tutti/cmd/tutti/internal/launch"
 	"github.com/tutti/tutti/internal/config"
-	"github.com/tutti/tutti/internal/launch"
-	"github.com/tutti/tutti/internal/meter"
 )
 
 type benchCommand struct {
-	cfg       meter.Config
+	cfg       bench.Config
 	job       launch.Job
 	output    benchOutput
 	sizes     []string
@@ -58,7 +58,7 @@ The default is allreduce and bcast.`,
 	flags.DurationVar(&b.cfg.Skew, "skew", 0, "spread the ranks' arrivals over `TIME`, such as 50us")
 	flags.StringVar(&b.algorithm, "algorithm", "", "force an `ALGORITHM`, as TUTTI_ALGORITHM does")
 	flags.StringVar((*string)(&b.cfg.Method), "method", "", "`METHOD`: gated, barrier, loop or osu (default gated, or loop when ranks outnumber CPUs)")
-	flags.DurationVar(&b.cfg.Budget, "budget", meter.DefaultBudget, "time each cell for about `TIME`")
+	flags.DurationVar(&b.cfg.Budget, "budget", config.BenchBudget, "time each cell for about `TIME`")
 	flags.IntVar(&b.rounds, "rounds", 0, "repeat everything in `N` fresh jobs (default 1, or 7 in a race)")
 	flags.StringArrayVar(&b.mpi, "mpi", nil, "race a `SETUP`: all, or '[NAME:] [VAR=value...] MPIEXEC [FLAG...]'; may be repeated")
 	flags.StringVar(&b.setups, "setups", "", "race the set-up on each line of `FILE`")
@@ -74,7 +74,7 @@ func (b *benchCommand) run(cmd *cobra.Command, ops []string) error {
 		return err
 	}
 	if !isRank() {
-		return b.conduct(cmd)
+		return b.runJobs(cmd)
 	}
 	if err := b.asRank(cmd); err != nil {
 		return &exitError{statusFailed, err}
@@ -101,7 +101,7 @@ func (b *benchCommand) parse(ops []string) error {
 	if b.rounds < 0 {
 		return errors.New("--rounds cannot be negative")
 	}
-	b.cfg.Method = meter.Method(strings.ToLower(string(b.cfg.Method)))
+	b.cfg.Method = bench.Method(strings.ToLower(string(b.cfg.Method)))
 	if b.algorithm == "" {
 		return nil
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tutti/tutti/internal/meter"
-	"github.com/tutti/tutti/internal/results"
+	"github.com/tutti/tutti/bench"
+	"github.com/tutti/tutti/cmd/tutti/internal/compare/results"
 )
 
 const osuRanksUsage = "the `N` ranks that ran OSU's programs, which do not print it"
@@ -97,7 +97,7 @@ func (c *compareCommand) run(cmd *cobra.Command, paths []string) error {
 	return nil
 }
 
-func (c *compareCommand) read(path, only string) (*meter.Report, error) {
+func (c *compareCommand) read(path, only string) (*bench.Report, error) {
 	report, err := results.Read(path, c.ranks)
 	if err != nil || only == "" {
 		return report, err
@@ -105,6 +105,6 @@ func (c *compareCommand) read(path, only string) (*meter.Report, error) {
 	if setups := results.Setups(report); !slices.Contains(setups, only) {
 		return nil, fmt.Errorf("%s has no set-up %s; choose from %s", path, only, results.Printable(strings.Join(setups, ", ")))
 	}
-	report.Results = slices.DeleteFunc(report.Results, func(r meter.Result) bool { return r.Setup != only })
+	report.Results = slices.DeleteFunc(report.Results, func(r bench.Result) bool { return r.Setup != only })
 	return report, nil
 }

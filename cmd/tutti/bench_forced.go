@@ -7,28 +7,29 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/meter"
+	"github.com/tutti/tutti/bench"
+	"github.com/tutti/tutti/coll"
+	"github.com/tutti/tutti/internal/plan"
 	"github.com/tutti/tutti/internal/rules"
 )
 
 // warnOfUnused names each forced algorithm that no cell ran. A call that it cannot make goes to the other rules.
-func warnOfUnused(cmd *cobra.Command, report *meter.Report) {
+func warnOfUnused(cmd *cobra.Command, report *bench.Report) {
 	forced, _ := rules.Force(report.Settings["TUTTI_ALGORITHM"]) // the ranks have started with it
 	byName := map[string][]coll.Rule{}
 	for _, r := range forced {
-		byName[r.Name()] = append(byName[r.Name()], r)
+		byName[plan.NameOf(r.Algorithm)] = append(byName[plan.NameOf(r.Algorithm)], r)
 	}
 	for _, r := range forced {
-		if why := whyUnused(byName[r.Name()], report.Results); why != "" {
-			cmd.PrintErrf("tutti: warning: no cell used the algorithm %s: %s\n", r.Name(), why)
+		if why := whyUnused(byName[plan.NameOf(r.Algorithm)], report.Results); why != "" {
+			cmd.PrintErrf("tutti: warning: no cell used the algorithm %s: %s\n", plan.NameOf(r.Algorithm), why)
 		}
-		delete(byName, r.Name())
+		delete(byName, plan.NameOf(r.Algorithm))
 	}
 }
 
 // whyUnused takes the rules for one algorithm. It returns "" if that ran, or if results cannot show it.
-func whyUnused(forced []coll.Rule, results []meter.Result) string {
+func whyUnused(forced []coll.Rule, results []bench.Result) string {
 	if len(forced) == 0 || rules.MPI.Has(forced[0]) {
 		return ""
 	}
@@ -51,7 +52,7 @@ func whyUnused(forced []coll.Rule, results []meter.Result) string {
 		})
 	}
 	switch inside := rules.Node.Has(forced[0]); {
-	case slices.Contains(ran, forced[0].Name()), inside && reached(rules.Leaders): // a result leaves out what leaders do in their nodes
+	case slices.Contains(ran, plan.NameOf(forced[0].Algorithm)), inside && reached(rules.Leaders): // a result leaves out what leaders do in their nodes
 		return ""
 	case !measured:
 		slices.Sort(collectives)

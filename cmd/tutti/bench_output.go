@@ -11,13 +11,13 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti/tutti/internal/chart"
-	"github.com/tutti/tutti/internal/meter"
-	"github.com/tutti/tutti/internal/results"
+	"github.com/tutti/tutti/bench"
+	"github.com/tutti/tutti/cmd/tutti/internal/compare/chart"
+	"github.com/tutti/tutti/cmd/tutti/internal/compare/results"
 	"github.com/tutti/tutti/internal/textfile"
 )
 
-type reportWriter func(io.Writer, *meter.Report) error
+type reportWriter func(io.Writer, *bench.Report) error
 
 var (
 	benchFormats = map[string]reportWriter{
@@ -59,7 +59,7 @@ func (o *benchOutput) check() error {
 	return nil
 }
 
-func (o *benchOutput) write(stdout io.Writer, report *meter.Report) (err error) {
+func (o *benchOutput) write(stdout io.Writer, report *bench.Report) (err error) {
 	for _, path := range o.files {
 		// In memory first, so that a report that cannot be drawn leaves an older file alone.
 		var content bytes.Buffer

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti/tutti/internal/meter"
+	"github.com/tutti/tutti/bench"
 )
 
 // A progressBar keeps one line of a terminal up to date. Anywhere else it writes nothing.
@@ -30,7 +30,7 @@ func newProgressBar(w io.Writer) *progressBar {
 	return &progressBar{terminal: io.Discard, columns: 1}
 }
 
-func (p *progressBar) show(done, total int, last meter.Result) {
+func (p *progressBar) show(done, total int, last bench.Result) {
 	const width = 16
 	filled := min(width, width*done/total)
 	left := time.Since(p.began) / time.Duration(done) * time.Duration(total-done)

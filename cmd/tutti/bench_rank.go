@@ -10,8 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/meter"
-	"github.com/tutti/tutti/internal/race"
+	"github.com/tutti/tutti/bench"
+	"github.com/tutti/tutti/cmd/tutti/internal/compare"
+	"github.com/tutti/tutti/cmd/tutti/internal/compare/results"
 )
 
 // asRank does one rank's part in a job, which this command or some launcher has started.
@@ -24,9 +25,9 @@ func (b *benchCommand) asRank(cmd *cobra.Command) (err error) {
 	if b.emit {
 		if world.Rank() == 0 {
 			// The command that reads these notices if any is missing.
-			b.cfg.Progress = func(r meter.Result) { _ = race.Emit(cmd.OutOrStdout(), r) }
+			b.cfg.Progress = func(r bench.Result) { _ = compare.Emit(cmd.OutOrStdout(), r) }
 		}
-		_, err := meter.Run(cmd.Context(), world, b.cfg)
+		_, err := bench.Run(cmd.Context(), world, b.cfg)
 		return err
 	}
 	switch {
@@ -50,8 +51,8 @@ func (b *benchCommand) asRank(cmd *cobra.Command) (err error) {
 		world.Abort(err)
 		return err
 	}
-	report, bar := meter.NewReport(b.cfg), newProgressBar(cmd.ErrOrStderr())
-	b.cfg.Progress = func(r meter.Result) {
+	report, bar := bench.NewReport(b.cfg), newProgressBar(cmd.ErrOrStderr())
+	b.cfg.Progress = func(r bench.Result) {
 		report.Results = append(report.Results, r)
 		bar.show(len(report.Results), total, r)
 	}
@@ -59,7 +60,7 @@ func (b *benchCommand) asRank(cmd *cobra.Command) (err error) {
 	if bar.clear(); err != nil {
 		return err
 	}
-	meter.SortByRanks(report, b.sweep)
+	results.SortByRanks(report, b.sweep)
 	warnOfUnused(cmd, report)
 	return b.output.write(cmd.OutOrStdout(), report)
 }
@@ -67,7 +68,7 @@ func (b *benchCommand) asRank(cmd *cobra.Command) (err error) {
 // countCells also finds any mistake in what was asked for, before anything runs.
 func (b *benchCommand) countCells() (total int, err error) {
 	for _, ranks := range b.sweep {
-		cells, err := meter.Cells(b.cfg, ranks)
+		cells, err := bench.Cells(b.cfg, ranks)
 		if err != nil {
 			return 0, err
 		}
@@ -78,11 +79,11 @@ func (b *benchCommand) countCells() (total int, err error) {
 
 // runSweep measures on the job's first so many ranks, while the others wait.
 func (b *benchCommand) runSweep(ctx context.Context, world *tutti.Comm) error {
-	for _, ranks := range meter.LargestFirst(b.sweep) {
+	for _, ranks := range results.LargestFirst(b.sweep) {
 		part, err := world.Split(ctx, min(0, ranks-1-world.Rank()), 0) // a negative color sits out
 		if err == nil && part != nil {
-			var report *meter.Report
-			if report, err = meter.Run(ctx, part, b.cfg); err == nil && len(report.Results) > 0 {
+			var report *bench.Report
+			if report, err = bench.Run(ctx, part, b.cfg); err == nil && len(report.Results) > 0 {
 				b.cfg.Method = report.Results[0].Method // every rank of a later part is in this one
 			}
 			err = cmp.Or(err, part.Close())

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/meter"
+	"github.com/tutti/tutti/bench"
 )
 
 // cellsOf runs a command that prints a report, and describes each result.
-func cellsOf(t *testing.T, describe func(meter.Result) string, args ...string) string {
+func cellsOf(t *testing.T, describe func(bench.Result) string, args ...string) string {
 	t.Helper()
 	status, stdout, stderr := command(t, append(args, "--format", "json")...)
-	var report meter.Report
+	var report bench.Report
 	if err := json.Unmarshal([]byte(stdout), &report); status != 0 || err != nil {
 		t.Fatalf("got %d, %q, %q", status, stdout, stderr)
 	}
@@ -27,7 +27,7 @@ func cellsOf(t *testing.T, describe func(meter.Result) string, args ...string) s
 }
 
 func TestBenchStartsAJobForEachRoundAndNumberOfRanks(t *testing.T) {
-	got := cellsOf(t, func(r meter.Result) string { return fmt.Sprint(r.Bytes, r.Ranks, len(r.Samples)) },
+	got := cellsOf(t, func(r bench.Result) string { return fmt.Sprint(r.Bytes, r.Ranks, len(r.Samples)) },
 		"bench", "--budget", "1ms", "--sizes", "8..100x8", "--sweep", "1,2", "--rounds", "2", "bcast")
 	if want := "8 1 2, 64 1 2, 8 2 2, 64 2 2"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -35,7 +35,7 @@ func TestBenchStartsAJobForEachRoundAndNumberOfRanks(t *testing.T) {
 }
 
 func TestBenchSweepsInsideALaunchersJob(t *testing.T) {
-	got := cellsOf(t, func(r meter.Result) string { return fmt.Sprint(r.Ranks, " ", r.Method) },
+	got := cellsOf(t, func(r bench.Result) string { return fmt.Sprint(r.Ranks, " ", r.Method) },
 		"run", "-n", "3", self(t), "bench", "--budget", "1ms", "--method", "loop", "--sweep", "2,3", "barrier")
 	if want := "2 loop, 3 loop"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -43,7 +43,7 @@ func TestBenchSweepsInsideALaunchersJob(t *testing.T) {
 }
 
 func TestBenchNamesTheAlgorithmThatWasForced(t *testing.T) {
-	got := cellsOf(t, func(r meter.Result) string { return fmt.Sprint(r.Algorithm, " ", r.Method) },
+	got := cellsOf(t, func(r bench.Result) string { return fmt.Sprint(r.Algorithm, " ", r.Method) },
 		"bench", "-n", "2", "--nodes", "2", "--budget", "1ms", "--method", "gated", "--sizes", "8", "--algorithm", "ring", "allreduce")
 	if want := "ring barrier"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -109,7 +109,7 @@ func TestBenchWarnsOfAForcedAlgorithmThatNoCellUsed(t *testing.T) {
 func TestSweepHasOneMethod(t *testing.T) {
 	// One rank by itself would be gated.
 	for _, start := range [][]string{{"bench", "--nodes", "2"}, {"run", "-n", "2", "--nodes", "2", self(t), "bench"}} {
-		got := cellsOf(t, func(r meter.Result) string { return fmt.Sprint(r.Ranks, " ", r.Method) },
+		got := cellsOf(t, func(r bench.Result) string { return fmt.Sprint(r.Ranks, " ", r.Method) },
 			append(start, "--budget", "1ms", "--sweep", "1,2", "barrier")...)
 		if got != "1 barrier, 2 barrier" && got != "1 loop, 2 loop" {
 			t.Errorf("%s: got %s", start[0], got)
@@ -118,7 +118,7 @@ func TestSweepHasOneMethod(t *testing.T) {
 }
 
 func TestFormatsGoByTheirExtensionsToo(t *testing.T) {
-	if got := succeed(t, "bench", "show", "--format", "md", "../../internal/results/testdata/version1.json"); !strings.Contains(got, " | ") {
+	if got := succeed(t, "bench", "show", "--format", "md", "../../cmd/tutti/internal/compare/results/testdata/version1.json"); !strings.Contains(got, " | ") {
 		t.Errorf("got %s", got)
 	}
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/launch"
-	"github.com/tutti/tutti/internal/meter"
+	"github.com/tutti/tutti/bench"
+	"github.com/tutti/tutti/cmd/tutti/internal/launch"
+	"github.com/tutti/tutti/internal/plan"
 	"github.com/tutti/tutti/internal/rules"
 )
 
@@ -21,7 +21,7 @@ func offerValues(cmd *cobra.Command) {
 	})
 	switch cmd.Name() {
 	case "bench":
-		cmd.ValidArgsFunction = offer(meter.Operations)
+		cmd.ValidArgsFunction = offer(just(append(bench.Everything().Ops, "all", "p2p")...))
 	case "tune":
 		cmd.ValidArgsFunction = offer(collectives)
 	}
@@ -37,9 +37,9 @@ func valuesOf(cmd *cobra.Command, flag string) func() []string {
 	return map[string]func() []string{
 		"format":     just("table", "json"),
 		"bind":       just(string(launch.BindCores), string(launch.BindNone)),
-		"method":     meter.Methods,
-		"types":      meter.Types,
-		"reductions": meter.Reductions,
+		"method":     just(string(bench.Gated), string(bench.Barrier), string(bench.Loop), string(bench.OSU)),
+		"types":      just(bench.Everything().Types...),
+		"reductions": just(bench.Everything().Reductions...),
 		"op":         collectives,
 		"algorithm":  func() []string { return rules.Algorithms(rules.Kinds()...) },
 	}[flag]
@@ -48,7 +48,7 @@ func valuesOf(cmd *cobra.Command, flag string) func() []string {
 func just(words ...string) func() []string { return func() []string { return words } }
 
 func collectives() (names []string) {
-	for kind := range coll.Kinds {
+	for kind := range plan.Kinds {
 		names = append(names, kind.String())
 	}
 	return names

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tutti/tutti/internal/doctor"
-	"github.com/tutti/tutti/internal/launch"
+	"github.com/tutti/tutti/cmd/tutti/internal/doctor"
+	"github.com/tutti/tutti/cmd/tutti/internal/launch"
 )
 
 func newDoctor() *cobra.Command {

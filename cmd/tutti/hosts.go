@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/tutti/tutti/internal/launch"
+	"github.com/tutti/tutti/cmd/tutti/internal/launch"
 )
 
 // placementFlags declares the flags that say how many ranks a job has, and where. A command that has a default for

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tutti/tutti/internal/launch"
+	"github.com/tutti/tutti/cmd/tutti/internal/launch"
 )
 
 func newMPI() *cobra.Command {

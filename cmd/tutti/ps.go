@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti/tutti/internal/ps"
+	"github.com/tutti/tutti/cmd/tutti/internal/ps"
 )
 
 func newPS() *cobra.Command {

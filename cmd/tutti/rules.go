@@ -9,9 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/cmd/tutti/internal/tune/ompirules"
+	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/config"
-	"github.com/tutti/tutti/internal/ompirules"
+	"github.com/tutti/tutti/internal/plan"
 	"github.com/tutti/tutti/internal/rules"
 )
 
@@ -81,7 +82,7 @@ func (s *rulesShow) run(cmd *cobra.Command, args []string) error {
 		return errors.New("a call needs its collective and its ranks, as in --op allreduce -n 8")
 	case s.nodes < 1 || s.nodes > s.ranks:
 		return fmt.Errorf("%d ranks cannot be on %d nodes; give --nodes from 1 to %[1]d", s.ranks, s.nodes)
-	case size > coll.Unlimited/2/s.ranks:
+	case size > plan.Unlimited/2/s.ranks:
 		return errors.New("no job has the memory for this call; give a smaller --size or -n")
 	}
 	call := rules.Call(kinds[0], s.ranks, size)

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/tutti/tutti/internal/bootstrap"
+	"github.com/tutti/tutti/cmd/tutti/internal/launch"
 	"github.com/tutti/tutti/internal/config"
-	"github.com/tutti/tutti/internal/launch"
+	"github.com/tutti/tutti/internal/launcher"
 )
 
 // isRank reports whether a launcher started this process. Settings that do not load are for the rank to report.
@@ -16,7 +16,7 @@ func isRank() bool {
 	if err != nil {
 		return os.Getenv(launch.RankVar) != ""
 	}
-	return bootstrap.Launched(&settings.Settings) != ""
+	return launcher.Name(&settings.Settings) != ""
 }
 
 // ofSelf completes and checks a job whose ranks run this same command line. Unless the flags or the hosts say

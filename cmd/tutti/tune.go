@@ -15,11 +15,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tutti/tutti"
+	"github.com/tutti/tutti/cmd/tutti/internal/compare"
+	"github.com/tutti/tutti/cmd/tutti/internal/launch"
+	"github.com/tutti/tutti/cmd/tutti/internal/tune"
 	"github.com/tutti/tutti/internal/config"
-	"github.com/tutti/tutti/internal/launch"
-	"github.com/tutti/tutti/internal/race"
 	"github.com/tutti/tutti/internal/rules"
-	"github.com/tutti/tutti/internal/tune"
 )
 
 const mostPredicted = 16384
@@ -66,7 +66,7 @@ func (t *tuneCommand) run(cmd *cobra.Command, collectives []string) error {
 		return err
 	}
 	if !isRank() {
-		return t.conduct(cmd)
+		return t.runJobs(cmd)
 	}
 	return failed(t.asRank(cmd))
 }
@@ -147,8 +147,8 @@ func printReport(cmd *cobra.Command, report *tune.Report, err error) error {
 	return errors.Join(err, report.Write(cmd.OutOrStdout()))
 }
 
-// conduct checks what it can, so that a mistake is reported once and at once, and starts the jobs.
-func (t *tuneCommand) conduct(cmd *cobra.Command) (err error) {
+// runJobs checks what it can, so that a mistake is reported once and at once, and starts the jobs.
+func (t *tuneCommand) runJobs(cmd *cobra.Command) (err error) {
 	if t.job, err = ofSelf(t.job, max(2, launch.Cores())); err != nil {
 		return err
 	}
@@ -175,16 +175,16 @@ func (t *tuneCommand) conduct(cmd *cobra.Command) (err error) {
 	defer stop()
 	cmd.PrintErrf("\ntutti: racing %s for up to %v\n", setup.Library.Name(), t.cfg.Budget)
 	nodes := max(t.job.Nodes, len(slices.Compact(slices.Sorted(slices.Values(hosts)))))
-	report, err := tune.RaceHost(ctx, t.cfg, setup, t.job.Ranks, nodes)
+	report, err := tune.CompareHost(ctx, t.cfg, setup, t.job.Ranks, nodes)
 	return failed(printReport(cmd, report, err))
 }
 
 // setup returns the library of --mpi, with Tutti underneath.
-func (t *tuneCommand) setup(ctx context.Context) (setup race.Setup, err error) {
+func (t *tuneCommand) setup(ctx context.Context) (setup compare.Setup, err error) {
 	if t.mpi == "" {
 		return setup, nil
 	}
-	if setup, err = race.ParseSetup(ctx, t.mpi); err != nil {
+	if setup, err = compare.ParseSetup(ctx, t.mpi); err != nil {
 		return setup, err
 	}
 	if setup.Nodes = t.job.Nodes; len(t.job.HostList) > 0 || t.job.Hostfile != "" {

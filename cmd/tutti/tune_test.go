@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/meter"
+	"github.com/tutti/tutti/bench"
 )
 
 func rulesFile(t *testing.T, lines string) string {
@@ -47,7 +47,7 @@ allgather 2 8K ring
 allgather 4 8K bruck
 bcast * * leaders:1
 bcast 2 1M chain`))
-	var report meter.Report
+	var report bench.Report
 	out := succeed(t, "bench", "-n", "4", "--nodes", "2", "--budget", "1ms", "--format", "json", "--sizes", "2K,4K,1M", "allreduce,allgather,bcast")
 	if err := json.Unmarshal([]byte(out), &report); err != nil {
 		t.Fatal(err)

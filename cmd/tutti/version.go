@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tutti/tutti/cmd/tutti/internal/launch"
 	"github.com/tutti/tutti/internal/config"
-	"github.com/tutti/tutti/internal/fabrics"
 	"github.com/tutti/tutti/internal/kernel"
-	"github.com/tutti/tutti/internal/launch"
+	"github.com/tutti/tutti/internal/network/builtin"
 )
 
 func newVersion() *cobra.Command {
@@ -66,7 +66,7 @@ func commitOf(module debug.Module, settings map[string]string) string {
 
 func transportsOf(tags []string) string {
 	built, absent := []string{"shm", "tcp"}, []string(nil)
-	for _, f := range fabrics.All {
+	for _, f := range builtin.Fabrics {
 		if slices.Contains(tags, "tutti_"+f.Name) {
 			built = append(built, f.Name)
 		} else {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 	"github.com/tutti/tutti/tuttitest"
 )
 
@@ -45,7 +45,7 @@ func TestRefusesFewerRowsThanRanks(t *testing.T) {
 }
 
 func TestRunsUnderTuttiRun(t *testing.T) {
-	out, err := bed.TuttiRun(t, 3, bed.Build(t, "."), "-grid", "64").CombinedOutput()
+	out, err := testbed.TuttiRun(t, 3, testbed.Build(t, "."), "-grid", "64").CombinedOutput()
 	if want := "solved 64×64 points on 3 ranks in "; err != nil || !strings.HasPrefix(string(out), want) {
 		t.Errorf("got %q, %v; want %q…", out, err, want)
 	}

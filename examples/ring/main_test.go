@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/tutti/tutti"
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 	"github.com/tutti/tutti/tuttitest"
 )
 
@@ -23,7 +23,7 @@ func TestTokenCollectsEveryRank(t *testing.T) {
 }
 
 func TestRunsUnderTuttiRun(t *testing.T) {
-	out, err := bed.TuttiRun(t, 4, bed.Build(t, ".")).CombinedOutput()
+	out, err := testbed.TuttiRun(t, 4, testbed.Build(t, ".")).CombinedOutput()
 	if want := "the token went round 4 ranks and came back as 6\n"; err != nil || string(out) != want {
 		t.Errorf("got %q, %v; want %q", out, err, want)
 	}

@@ -30,6 +30,9 @@ type Settings struct {
 // UsualStart is the time for start-up, unless the launcher or TUTTI_START_TIMEOUT gives another.
 const UsualStart = time.Minute
 
+// UsualStall is the default of TUTTI_STALL_WARNING.
+const UsualStall = time.Minute
+
 // A Setting is one row of Table.
 type Setting struct {
 	Name    string

@@ -1,19 +1,25 @@
+// Package engine is the communicator. Package tutti is its typed face, and mpi/engine its face in C.
+//
+// The packages below it do the jobs around a communicator: startup makes the first one, process is what a rank's
+// communicators share, and p2p, queue, consensus and stats serve its messages, requests, Shrink and counts.
 package engine
 
 import (
-	"context"
-	"errors"
-	"fmt"
-
-	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/coll/board"
-	"github.com/tutti/tutti/internal/coll/executor"
-	"github.com/tutti/tutti/internal/coll/planner"
-	"github.com/tutti/tutti/internal/fault"
+	"github.com/tutti/tutti/coll"
+	"github.com/tutti/tutti/internal/agree"
+	"github.com/tutti/tutti/internal/board"
+	"github.com/tutti/tutti/internal/engine/p2p"
+	"github.com/tutti/tutti/internal/engine/process"
+	"github.com/tutti/tutti/internal/engine/queue"
+	"github.com/tutti/tutti/internal/kernel/element"
 	"github.com/tutti/tutti/internal/node"
+	"github.com/tutti/tutti/internal/node/stall"
+	"github.com/tutti/tutti/internal/plan/executor"
+	"github.com/tutti/tutti/internal/plan/planner"
 	"github.com/tutti/tutti/internal/ranks"
 	"github.com/tutti/tutti/internal/rules"
 	"github.com/tutti/tutti/internal/wait"
+	"github.com/tutti/tutti/transport"
 )
 
 // A Comm is one rank's side of a communicator, as one goroutine sees it.
@@ -22,12 +28,14 @@ type Comm struct {
 	rank, size int
 	unusable   error // nil, errBusy during a call, or for good the error that broke or closed it
 	call       coll.Call
-	elements   elements
+	Elements   element.Cache
 	blocks     [2][][]byte
+	messages   *p2p.Endpoint // nil until the first
 
-	queue    *queue // nil until a request is started
-	behind   bool   // this is the Comm that requests are given
-	exchange exchange
+	queue      *queue.Queue // nil until a request is started
+	background *Comm        // what its requests are given
+	inRequest  bool         // this is such a Comm
+	handle     any          // a pointer to its Handle
 }
 
 // A core is what a Comm shares with the one that its requests are given. They take turns with it.
@@ -36,22 +44,36 @@ type core struct {
 	executor *executor.Executor
 	ran      *planner.Plan // by the last call
 	port     *board.Port   // nil without neighbours, or without shared memory
-	process  *process
-	ledger   coll.Ledger
+	process  *process.Process
+	history  agree.History
 	book     *rules.Book
 
 	id uint64
-	roster
-	group                        *node.Group // those on this node
-	wire                         Wire        // nil if no transport is on
+	Members
+	group                        *node.Group         // those on this node
+	transport                    transport.Transport // nil if none is on
 	isWorld, fellBack, forgotten bool
 	polling                      wait.Policy // for a collective's messages
-	watch                        callWatch
-	commons                      [][]byte
+	stalls                       stall.Watch
+	agreement                    agree.Watch
+	needs                        []agree.Need
+	sharedLines                  [][]byte
 }
 
-var errBusy = fault.Argument("another call on this communicator has not returned; " +
-	"one goroutine may use it at a time, so give each its own with Dup")
+// These bits give a communicator further contexts, which a program's receives do not match.
+const (
+	collectives = 1 << 63
+	shrinking   = 1 << 62
+)
+
+// Members are a communicator's ranks.
+type Members struct {
+	members ranks.List    // their ranks in the job
+	layout  *ranks.Layout // of their ranks in the communicator
+}
+
+// Process returns what the rank's communicators share.
+func (c *Comm) Process() *process.Process { return c.process }
 
 // Rank returns this rank's number in the communicator.
 func (c *Comm) Rank() int { return c.rank }
@@ -67,155 +89,6 @@ func (c *Comm) JobRank(rank int) int {
 	return c.members.At(rank)
 }
 
-// Usable returns the reason, if there is one, why no call can be made now.
-func (c *Comm) Usable() error {
-	if c == nil {
-		return errNil
-	}
-	return c.unusable
-}
-
-var errNil = fault.Argument("the communicator is nil; Split returns nil for a negative color, as Init does with an error")
-
-// Call returns the call that Run makes next, to be filled in. It is zero at first. The communicator must be usable.
-func (c *Comm) Call() *coll.Call { return &c.call }
-
-// Blocks returns one of two lists, with an entry for each rank, for the Call's buffers.
-func (c *Comm) Blocks(which int) [][]byte {
-	if c.blocks[which] == nil {
-		c.blocks[which] = make([][]byte, c.size)
-	}
-	return c.blocks[which]
-}
-
-// Run makes the Call.
-func (c *Comm) Run(ctx context.Context) error {
-	if c.process.stats != nil {
-		return c.runCounted(ctx, c.call.Kind.String())
-	}
-	return c.run(ctx)
-}
-
-// RunAs is Run for a host that has its own name for the collective. Name is called only if calls are counted.
-func (c *Comm) RunAs(ctx context.Context, name func() string) error {
-	if c.process.stats != nil {
-		return c.runCounted(ctx, name())
-	}
-	return c.run(ctx)
-}
-
-func (c *Comm) run(ctx context.Context) error {
-	if c.queue != nil {
-		if err := c.catchUp(ctx); err != nil {
-			c.Discard()
-			return err
-		}
-	}
-	err := errPanicked
-	c.unusable = errBusy
-	defer c.conclude(&err)
-	c.ledger.Add(&c.call)
-	plan := c.planner.For(&c.call)
-	if c.ran, err = plan, c.execute(ctx, plan, &c.call); err == nil && c.process.cfg.Settings.Check {
-		// A rank that has only sent then learns of a mismatch at once.
-		barrier := new(coll.Call)
-		c.ran = new(*plan) // whose memory the barrier's may take
-		err = c.execute(ctx, c.planner.For(barrier), barrier)
-	}
-	return err
-}
-
-// conclude ends a call, however it has gone.
-func (c *Comm) conclude(err *error) {
-	if c.unusable = nil; *err != nil {
-		_ = c.fail(*err)
-		c.executor.Abandon()
-	}
-	c.Discard()
-}
-
-func (c *core) execute(ctx context.Context, p *planner.Plan, call *coll.Call) error {
-	if err := c.executor.Start(&p.Plan, call); err != nil {
-		return err
-	}
-	return c.executor.Finish(ctx)
-}
-
-var errPanicked = fault.New(fault.ErrBroken, "a call panicked, or its goroutine ended")
-
-// Algorithm names what the last collective ran.
-func (c *Comm) Algorithm() string { return c.ran.Algorithm() }
-
-// Counts reports whether calls are counted.
-func (c *Comm) Counts() bool { return c.process.stats != nil }
-
-// Discard clears the Call.
-func (c *Comm) Discard() { c.call = coll.Call{} }
-
-// Explain says which rank got err, and in what.
-func (c *Comm) Explain(what string, err error) error {
-	if c == nil {
-		return fmt.Errorf("tutti: %s: %w", what, err)
-	}
-	return fmt.Errorf("tutti: rank %d: %s: %w", c.process.cfg.Rank, what, err)
-}
-
-// Close releases the communicator. It waits for nobody. Its error may be that of a mismatch which no call has returned.
-func (c *Comm) Close() error {
-	err := c.close()
-	if c != nil && errors.Is(c.unusable, fault.ErrClosed) {
-		err = errors.Join(err, c.process.notices.takeLate())
-	}
-	if errors.Is(err, fault.ErrMismatch) && c.process.cfg.Host == nil { // a deferred Close would lose it
-		c.process.cfg.say(fatal, "%v", c.Explain("close", err))
-	}
-	return err
-}
-
-func (c *Comm) close() error {
-	switch err := c.Usable(); {
-	case c == nil || errors.Is(err, fault.ErrClosed):
-		return nil
-	case c.behind:
-		return errBehind
-	case errors.Is(err, errBusy):
-		return err
-	}
-	p, err := c.process, c.closeQueue()
-	if c.unusable == nil {
-		err = c.lastLook()
-	}
-	if c.isWorld {
-		p.reportStats()
-	}
-	stillSending := c.forgotten && p.uses("host") && c.SpansNodes() // a host cannot cancel a send
-	c.unusable = fault.ErrClosed
-	c.forget(nil)
-	if c.wire != nil {
-		c.wire.Forget(c.id|shrinking, nil)
-	}
-	p.notices.unsubscribe(c.id)
-	for _, mem := range c.commons {
-		err = errors.Join(err, p.node.Segment.Unmap(mem))
-	}
-	if !stillSending {
-		c.executor.Close()
-	}
-	if c.port != nil {
-		c.port.Close()
-	}
-	c.group.Close()
-	return errors.Join(err, p.commClosed())
-}
-
-// Leave tells the other ranks that this one has finished, whatever communicators it has left open.
-// It is for ranks that are goroutines, whose end nobody else would notice.
-func (c *Comm) Leave() {
-	if c.process.comms.Load() > 0 {
-		c.process.node.Leave()
-	}
-}
-
 // Nodes returns the communicator's ranks by node, in the order of their first.
 func (c *Comm) Nodes() []ranks.List { return c.layout.Nodes }
 
@@ -226,4 +99,7 @@ func (c *Comm) SpansNodes() bool { return len(c.group.Members) < c.size }
 func (c *Comm) FellBack() bool { return c.fellBack }
 
 // Crowded reports whether the node's ranks outnumber its CPUs.
-func (c *Comm) Crowded() bool { return c.process.node.Policy.Crowded }
+func (c *Comm) Crowded() bool { return c.process.Node.Policy.Crowded }
+
+// Rules returns those that the communicator follows.
+func (c *Comm) Rules() *rules.Book { return c.book }

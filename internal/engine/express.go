@@ -4,16 +4,16 @@ import (
 	"context"
 	"runtime"
 
-	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/coll/board"
-	"github.com/tutti/tutti/internal/coll/plan"
+	"github.com/tutti/tutti/internal/agree"
+	"github.com/tutti/tutti/internal/board"
+	"github.com/tutti/tutti/internal/plan"
 )
 
 // With these a host steps through short plans without entering Go.
 
 // MayExpress reports whether it may, on this communicator.
 func (c *Comm) MayExpress() bool {
-	return c.port != nil && !c.SpansNodes() && !c.process.cfg.Settings.Check
+	return c.port != nil && !c.SpansNodes() && !c.process.Settings.Check
 }
 
 // Express returns what it needs for that.
@@ -28,7 +28,7 @@ func (c *Comm) ShortSteps() int {
 }
 
 // LastPlan returns the last call's, and its signature.
-func (c *Comm) LastPlan() (*plan.Plan, coll.Signature) { return &c.ran.Plan, c.ledger.Signature }
+func (c *Comm) LastPlan() (*plan.Plan, agree.Signature) { return &c.ran.Plan, c.history.Signature }
 
 // Assist makes a step for the host, as [board.Port.Assist] does.
 func (c *Comm) Assist(ctx context.Context, step *board.ShortStep, data []byte) (taken []byte, err error) {

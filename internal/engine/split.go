@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"unsafe"
 
-	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/ranks"
 	"github.com/tutti/tutti/internal/rules"
 )
@@ -33,12 +32,9 @@ func (c *Comm) DupWith(ctx context.Context, book *rules.Book) (*Comm, error) {
 	return c.split(ctx, 0, 0, book)
 }
 
-// Rules returns those that the communicator follows.
-func (c *Comm) Rules() *rules.Book { return c.book }
-
 func (c *Comm) split(ctx context.Context, color, key int, book *rules.Book) (*Comm, error) {
 	type choice struct{ color, key, rank int }
-	choices, err := allgather(ctx, c, choice{color, key, c.rank})
+	choices, err := Allgather(ctx, c, choice{color, key, c.rank})
 	if err != nil {
 		return nil, err
 	}
@@ -46,45 +42,27 @@ func (c *Comm) split(ctx context.Context, color, key int, book *rules.Book) (*Co
 	slices.SortStableFunc(choices, func(a, b choice) int { return cmp.Compare(a.key, b.key) })
 	var (
 		members ranks.List
-		d       draft
-		own     ticket
+		spec    Spec
+		own     Location
 	)
 	for _, other := range choices {
 		members.Append(c.members.At(other.rank))
 	}
 	if color >= 0 {
-		d = draft{c.process.rosterOf(members), c.wire, book}
-		own = c.process.ticketFor(d.roster)
+		spec = Spec{MembersOf(c.process, members), c.transport, book}
+		own = locationFor(c.process, spec.Members)
 	}
-	all, err := allgather(ctx, c, own)
+	all, err := Allgather(ctx, c, own)
 	if err != nil {
-		return nil, err // others may have joined, so what the ticket holds stays
+		return nil, err // others may have joined, so what lies at the location stays
 	}
 	var made *Comm
 	if color >= 0 {
-		made, err = c.process.form(d, func(founder int) ticket { return all[choices[founder].rank] })
+		made, err = form(c.process, spec, func(first int) Location { return all[choices[first].rank] })
 	}
 	// A call may fail on some ranks only. After this one, any rank on which Split fails can tell those that go on.
-	if err := c.runOwn(ctx, coll.Call{Kind: coll.Barrier}); err != nil {
-		return nil, made.renounce(err)
+	if err := c.RunOwn(ctx, coll.Call{Kind: coll.Barrier}); err != nil {
+		return nil, made.discard(err)
 	}
 	return made, err
-}
-
-// allgather returns each rank's value, which must hold no pointers.
-func allgather[T any](ctx context.Context, c *Comm, value T) ([]T, error) {
-	values := make([]T, c.size)
-	values[c.rank] = value
-	all := coll.Buffer{Bytes: Bytes(values), Each: int(unsafe.Sizeof(value))}
-	return values, c.runOwn(ctx, coll.Call{Kind: coll.Allgather, InPlace: true, Dst: all, Src: coll.Buffer{Bytes: all.Block(c.rank)}})
-}
-
-// runOwn makes a call for the engine's own ends.
-func (c *Comm) runOwn(ctx context.Context, call coll.Call) error {
-	if err := c.Usable(); err != nil {
-		return err
-	}
-	c.call = call
-	c.call.Internal = true
-	return c.run(ctx)
 }

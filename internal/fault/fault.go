@@ -44,7 +44,10 @@ type RankError struct {
 }
 
 func (e *RankError) Error() string {
-	if errors.Is(e.Err, ErrCalls) {
+	switch calls := errors.Is(e.Err, ErrCalls); {
+	case calls && e.Host == "":
+		return e.Err.Error()
+	case calls:
 		return fmt.Sprintf("%v (rank %d is on %s)", e.Err, e.Rank, e.Host)
 	}
 	return fmt.Sprintf("rank %d on %s %v", e.Rank, e.Host, e.Err)

@@ -9,7 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti/tutti/internal/fault"
-	"github.com/tutti/tutti/internal/mpool"
+	"github.com/tutti/tutti/mpool"
 )
 
 // Buffers are the shared buffers that this rank has allocated. Other ranks can read them where they lie.

@@ -5,20 +5,20 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti/tutti/internal/fault"
-	"github.com/tutti/tutti/internal/mpool"
 	"github.com/tutti/tutti/internal/wait"
+	"github.com/tutti/tutti/mpool"
 )
 
-// Charter is the shared state of a Group. A pin for each member follows it, and then a bit, which that member sets as
+// GroupState is the shared state of a Group. A notice for each member follows it, and then a bit, which that member sets as
 // it closes.
-type Charter struct {
+type GroupState struct {
 	failure report
-	open    atomic.Int64 // members that have yet to close; the last frees the charter
+	open    atomic.Int64 // members that have yet to close; the last frees the state
 }
 
-const charterWords = 4
+const stateWords = 4
 
-func charterSize(members int) int { return charterWords + members*pinWords + (members+63)/64 }
+func stateSize(members int) int { return stateWords + members*seqlockWords + (members+63)/64 }
 
 // A Group is the members that one communicator has on this node. They fail together.
 type Group struct {
@@ -27,46 +27,46 @@ type Group struct {
 	Members []int       // their ranks on the node
 	Self    int         // this rank's index in Members
 
-	place   mpool.Offset[Charter]
-	charter *Charter
-	pins    []pin
+	place   mpool.Offset[GroupState]
+	state   *GroupState
+	notices []seqlock
 	closed  []atomic.Uint64
 	alone   atomic.Pointer[error] // the failure of a group of one
 }
 
-// Found allocates a group's shared state. One member calls it, and then all pass the result to Join.
+// Allocate makes a group's shared state. One member calls it, and then all pass the result to Join.
 // A group of one needs none.
-func (n *Node) Found(members int) (mpool.Offset[Charter], error) {
+func (n *Node) Allocate(members int) (mpool.Offset[GroupState], error) {
 	if members == 1 {
 		return 0, nil
 	}
-	words, err := mpool.Alloc[uint64](n.pool, charterSize(members))
+	words, err := mpool.Alloc[uint64](n.pool, stateSize(members))
 	if err != nil {
 		return 0, err
 	}
-	place := mpool.Offset[Charter](words)
+	place := mpool.Offset[GroupState](words)
 	place.In(n.Segment).open.Store(int64(members))
 	return place, nil
 }
 
-// Dissolve frees what Found returned, when no member holds it.
-func (n *Node) Dissolve(place mpool.Offset[Charter], members int) {
+// Free gives back what Allocate returned, when no member holds it.
+func (n *Node) Free(place mpool.Offset[GroupState], members int) {
 	if place != 0 {
 		place.In(n.Segment).failure.free(n)
-		mpool.Free(n.pool, mpool.Offset[uint64](place), charterSize(members))
+		mpool.Free(n.pool, mpool.Offset[uint64](place), stateSize(members))
 	}
 }
 
 // Join returns this rank's view of a group.
-func (n *Node) Join(place mpool.Offset[Charter], members []int, self int) *Group {
+func (n *Node) Join(place mpool.Offset[GroupState], members []int, self int) *Group {
 	g := &Group{Node: n, Policy: n.Policy, Members: members, Self: self, place: place}
 	if place == 0 {
-		g.charter = new(Charter)
+		g.state = new(GroupState)
 	} else {
-		g.charter = place.In(n.Segment)
-		pins := mpool.After[pin](place, 1)
-		g.pins = pins.Slice(n.Segment, len(members))
-		g.closed = mpool.After[atomic.Uint64](pins, len(members)).Slice(n.Segment, (len(members)+63)/64)
+		g.state = place.In(n.Segment)
+		notices := mpool.After[seqlock](place, 1)
+		g.notices = notices.Slice(n.Segment, len(members))
+		g.closed = mpool.After[atomic.Uint64](notices, len(members)).Slice(n.Segment, (len(members)+63)/64)
 	}
 	return g
 }
@@ -80,8 +80,8 @@ func (g *Group) Close() {
 		return
 	}
 	g.closed[g.Self/64].Or(1 << (g.Self % 64))
-	if g.charter.open.Add(-1) == 0 {
-		g.Dissolve(g.place, len(g.Members))
+	if g.state.open.Add(-1) == 0 {
+		g.Free(g.place, len(g.Members))
 	}
 }
 
@@ -89,10 +89,10 @@ func (g *Group) Close() {
 func (g *Group) Fail(err error) {
 	if g.place == 0 {
 		g.alone.CompareAndSwap(nil, new(err))
-		g.charter.failure.verdict.Store(1)
+		g.state.failure.word.Store(1)
 		return
 	}
-	g.charter.failure.file(g.Node, err)
+	g.state.failure.file(g.Node, err)
 	for _, rank := range g.Members {
 		g.Published(rank).Ring()
 		g.Mail(rank).Ring()
@@ -100,10 +100,10 @@ func (g *Group) Fail(err error) {
 }
 
 // Failed reports, at the cost of a load, whether any member has called Fail.
-func (g *Group) Failed() bool { return g.charter.failure.filed() }
+func (g *Group) Failed() bool { return g.state.failure.filed() }
 
-// Verdict returns the word that Failed loads.
-func (g *Group) Verdict() *atomic.Uint64 { return &g.charter.failure.verdict }
+// FailureWord returns the word that Failed loads.
+func (g *Group) FailureWord() *atomic.Uint64 { return &g.state.failure.word }
 
 // Check is the slow path's look at the group. It returns the error that broke it, if any; or else an error
 // for a member that is gone although needed says that this rank depends on it.
@@ -111,8 +111,8 @@ func (g *Group) Check(needed func(member int) bool) error {
 	if err := g.reported(); err != nil {
 		return err
 	}
-	g.patrol()
-	if g.roster.departed.Load() == 0 && g.charter.open.Load() == int64(len(g.Members)) || g.place == 0 {
+	g.checkLives()
+	if g.header.departed.Load() == 0 && g.state.open.Load() == int64(len(g.Members)) || g.place == 0 {
 		return nil
 	}
 	// A death is the likelier cause when there are both, since others close on hearing of it.
@@ -134,12 +134,12 @@ func (g *Group) Check(needed func(member int) bool) error {
 // reported returns the failure that some rank has filed for the job or the group, if any.
 func (g *Group) reported() error {
 	switch {
-	case g.roster.aborted.filed():
+	case g.header.aborted.filed():
 		return g.Aborted()
 	case g.alone.Load() != nil:
 		return *g.alone.Load()
 	case g.Failed():
-		return g.charter.failure.read(g.Node)
+		return g.state.failure.read(g.Node)
 	}
 	return nil
 }
@@ -151,7 +151,7 @@ func (g *Group) Gone(member int) bool {
 
 // Departed is Gone, after a look for the dead.
 func (g *Group) Departed(member int) bool {
-	g.patrol()
+	g.checkLives()
 	return g.Gone(member)
 }
 
@@ -162,15 +162,15 @@ func (g *Group) Dead(member int) bool {
 
 func (g *Group) hasClosed(member int) bool { return g.closed[member/64].Load()>>(member%64)&1 != 0 }
 
-// Pin leaves some words where the other members can read them.
-func (g *Group) Pin(words Words) {
+// PublishNotice leaves some words where the other members can read them.
+func (g *Group) PublishNotice(words Words) {
 	if g.place != 0 {
-		g.pins[g.Self].write(words)
+		g.notices[g.Self].write(words)
 	}
 }
 
-// Pinned returns what another member has last pinned, if anything.
-func (g *Group) Pinned(member int) (Words, bool) { return g.pins[member].read() }
+// NoticeOf returns what another member has last published, if anything.
+func (g *Group) NoticeOf(member int) (Words, bool) { return g.notices[member].read() }
 
 // Died returns the error for a rank whose process has ended.
 func (n *Node) Died(rank int) error {

@@ -12,7 +12,7 @@ import (
 // however that happens. Unlike a process id it is never reused and means the same in every namespace; unlike an
 // open socket, a forked child does not inherit it. A stopped process keeps it.
 
-const patrolEvery = 100 * time.Millisecond
+const livesEvery = 100 * time.Millisecond
 
 func lifeLock(rank int) unix.Flock_t {
 	return unix.Flock_t{Type: unix.F_WRLCK, Start: int64(rank), Len: 1}
@@ -40,19 +40,19 @@ func (n *Node) lookUp(rank int) (pid int, alive bool) {
 	return int(lock.Pid), err != nil || lock.Type != unix.F_UNLCK
 }
 
-// confirm reports whether a rank's process exists, and enters its death in the roster if not.
+// confirm reports whether a rank's process exists, and enters its death in the header if not.
 func (n *Node) confirm(rank int) bool {
 	_, alive := n.lookUp(rank)
 	if !alive && n.entries[rank].state.CompareAndSwap(present, dead) {
-		n.roster.departed.Store(1)
+		n.header.departed.Store(1)
 	}
 	return alive
 }
 
-// patrol looks for dead ranks, unless some rank has just done so for all.
-func (n *Node) patrol() {
-	now, last := time.Now().UnixNano(), n.roster.patrol.Load()
-	if time.Duration(now-last).Abs() < patrolEvery || !n.roster.patrol.CompareAndSwap(last, now) {
+// checkLives looks for dead ranks, unless some rank has just done so for all.
+func (n *Node) checkLives() {
+	now, last := time.Now().UnixNano(), n.header.checked.Load()
+	if time.Duration(now-last).Abs() < livesEvery || !n.header.checked.CompareAndSwap(last, now) {
 		return
 	}
 	for rank := range n.entries {

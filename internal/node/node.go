@@ -9,15 +9,15 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/tutti/tutti/internal/mpool"
 	"github.com/tutti/tutti/internal/topo"
 	"github.com/tutti/tutti/internal/wait"
+	"github.com/tutti/tutti/mpool"
 )
 
 const poolName = "control"
 
-// roster is the head of the control pool. An entry for each rank follows it.
-type roster struct {
+// header is the head of the control pool. An entry for each rank follows it.
+type header struct {
 	cpus [128]atomic.Uint64 // all that any rank may run on; each rank adds its own as it enters
 	// Rank 0 writes these as it enters, and size when all have.
 	quota    float64
@@ -25,7 +25,7 @@ type roster struct {
 	started  int64
 	size     atomic.Int64
 	_        [96]byte
-	patrol   atomic.Int64  // when some rank last looked for the dead; any rank writes it
+	checked  atomic.Int64  // when some rank last looked for the dead; any rank writes it
 	stall    atomic.Int64  // and when one last reported a stall
 	departed atomic.Uint32 // nonzero once any entry is not present
 	aborted  report
@@ -43,7 +43,7 @@ type entry struct {
 	domain topo.Domain
 	canary canary
 	_      [16]byte
-	diary  diary
+	waits  waits
 }
 
 const (
@@ -54,7 +54,7 @@ const (
 
 // Pool describes the control pool for a node of so many ranks.
 func Pool(ranks, size int) mpool.PoolConfig {
-	head := int(unsafe.Sizeof(roster{})) + ranks*int(unsafe.Sizeof(entry{}))
+	head := int(unsafe.Sizeof(header{})) + ranks*int(unsafe.Sizeof(entry{}))
 	return mpool.PoolConfig{Name: poolName, Head: head, Size: size}
 }
 
@@ -78,13 +78,13 @@ type Node struct {
 	SingleCopy bool // all ranks have found that they may, and should, use ReadFrom
 
 	pool    *mpool.Pool
-	roster  *roster
+	header  *header
 	entries []entry
 	pids    []atomic.Int32 // in this process's namespace, once known
 	canary  *uint64
 }
 
-// Enter writes this rank into the roster. Nothing else may be called before all ranks have entered, and Settle.
+// Enter writes this rank into the header. Nothing else may be called before all ranks have entered, and Settle.
 func Enter(cfg Config) (*Node, error) {
 	pool, err := cfg.Segment.Pool(poolName)
 	if err != nil {
@@ -94,44 +94,44 @@ func Enter(cfg Config) (*Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the CPU affinity: %w", err)
 	}
-	head := mpool.Head[roster](pool)
+	head := mpool.Head[header](pool)
 	n := &Node{
 		Config:  cfg,
 		Size:    len(cfg.Ranks),
 		Buffers: Buffers{segment: cfg.Segment},
 		pool:    pool,
-		roster:  head.In(cfg.Segment),
+		header:  head.In(cfg.Segment),
 		entries: mpool.After[entry](head, 1).Slice(cfg.Segment, len(cfg.Ranks)),
 		pids:    make([]atomic.Int32, len(cfg.Ranks)),
 	}
 	for _, cpu := range cpus {
-		n.roster.cpus[cpu/64%len(n.roster.cpus)].Or(1 << (cpu % 64))
+		n.header.cpus[cpu/64%len(n.header.cpus)].Or(1 << (cpu % 64))
 	}
 	if n.Rank == 0 {
-		n.roster.quota, n.roster.jobSize, n.roster.started = topo.Quota(), cfg.JobSize, time.Now().UnixNano()
+		n.header.quota, n.header.jobSize, n.header.started = topo.Quota(), cfg.JobSize, time.Now().UnixNano()
 	}
 	n.entries[n.Rank].domain, n.entries[n.Rank].rank = topo.DomainOf(cpus), uint32(cfg.Ranks[n.Rank])
-	n.canary = n.entries[n.Rank].canary.hatch()
+	n.canary = n.entries[n.Rank].canary.set()
 	return n, n.holdLifeLock()
 }
 
 // Settle reads what all ranks have entered.
 func (n *Node) Settle() {
 	cpus := 0
-	for i := range n.roster.cpus {
-		cpus += bits.OnesCount64(n.roster.cpus[i].Load())
+	for i := range n.header.cpus {
+		cpus += bits.OnesCount64(n.header.cpus[i].Load())
 	}
-	n.Policy.Crowded = float64(n.Size) > min(float64(cpus), n.roster.quota)
-	n.CPUs = max(1, int(min(float64(cpus), n.roster.quota)))
+	n.Policy.Crowded = float64(n.Size) > min(float64(cpus), n.header.quota)
+	n.CPUs = max(1, int(min(float64(cpus), n.header.quota)))
 	if n.Policy.Goroutines = n.Goroutines; n.Rank == 0 {
-		n.roster.size.Store(int64(n.Size))
+		n.header.size.Store(int64(n.Size))
 	}
 }
 
 // Leave tells the other ranks that this one is finished. The segment is still open.
 func (n *Node) Leave() {
 	n.entries[n.Rank].state.Store(left)
-	n.roster.departed.Store(1)
+	n.header.departed.Store(1)
 }
 
 // Domain returns the cache and NUMA domain in which a rank runs.

@@ -6,14 +6,14 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti/tutti/internal/fault"
-	"github.com/tutti/tutti/internal/mpool"
+	"github.com/tutti/tutti/mpool"
 )
 
 // A report is a failure as other ranks read it. The first to be filed stands.
 type report struct {
-	verdict atomic.Uint64 // the kind of failure, and above it the job's rank to blame; set once, by any rank
-	text    atomic.Uint64 // the place of a reportText, or noText; set by the same rank just afterwards
-	_       uint64
+	word atomic.Uint64 // the kind of failure, and above it the job's rank to blame; set once, by any rank
+	text atomic.Uint64 // the place of a reportText, or noText; set by the same rank just afterwards
+	_    uint64
 }
 
 type reportText struct {
@@ -29,7 +29,7 @@ func (r *report) file(n *Node, err error) {
 	if blame := (*fault.RankError)(nil); errors.As(err, &blame) {
 		rank, host, text = blame.Rank, blame.Host, blame.Err.Error()
 	}
-	if !r.verdict.CompareAndSwap(0, uint64(rank)<<32|uint64(fault.CodeOf(err))) {
+	if !r.word.CompareAndSwap(0, uint64(rank)<<32|uint64(fault.CodeOf(err))) {
 		return
 	}
 	place, err := mpool.Alloc[reportText](n.pool, 1)
@@ -42,7 +42,7 @@ func (r *report) file(n *Node, err error) {
 	r.text.Store(uint64(place))
 }
 
-func (r *report) filed() bool { return r.verdict.Load() != 0 }
+func (r *report) filed() bool { return r.word.Load() != 0 }
 
 // read returns the failure that was filed.
 func (r *report) read(n *Node) error {
@@ -50,12 +50,12 @@ func (r *report) read(n *Node) error {
 	for tries := 0; r.text.Load() == 0 && tries < 100_000; tries++ {
 		runtime.Gosched()
 	}
-	verdict, host, text := r.verdict.Load(), "some host", "failed"
+	word, host, text := r.word.Load(), "some host", "failed"
 	if place := mpool.Offset[reportText](r.text.Load()); place > noText {
 		t := place.In(n.Segment)
 		host, text = string(t.bytes[:t.host]), string(t.bytes[t.host:t.length])
 	}
-	return &fault.RankError{Rank: int(verdict >> 32), Host: host, Err: fault.New(fault.Code(uint32(verdict)).Kind(), "%s", text)}
+	return &fault.RankError{Rank: int(word >> 32), Host: host, Err: fault.New(fault.Code(uint32(word)).Kind(), "%s", text)}
 }
 
 func (r *report) free(n *Node) {
@@ -71,11 +71,11 @@ func (n *Node) Blame(rank int, kind error, format string, args ...any) error {
 
 // Aborted returns the error that a rank of the node has given to Abort, if any.
 func (n *Node) Aborted() error {
-	if !n.roster.aborted.filed() {
+	if !n.header.aborted.filed() {
 		return nil
 	}
-	return n.roster.aborted.read(n)
+	return n.header.aborted.read(n)
 }
 
 // Abort makes every rank that waits, on any communicator, fail with err.
-func (n *Node) Abort(err error) { n.roster.aborted.file(n, err) }
+func (n *Node) Abort(err error) { n.header.aborted.file(n, err) }

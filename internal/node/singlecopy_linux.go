@@ -21,7 +21,7 @@ type canary struct {
 	value   uint64
 }
 
-func (c *canary) hatch() *uint64 {
+func (c *canary) set() *uint64 {
 	word := new(rand.Uint64())
 	*c = canary{uintptr(unsafe.Pointer(word)), *word}
 	return word

@@ -111,3 +111,20 @@ func (l List) Ints() []int {
 func (l List) IsSpaced(first, stride int) bool {
 	return len(l.runs) == 1 && l.At(0) == first && (l.n == 1 || int(l.runs[0].stride) == stride)
 }
+
+// Values yields the ranks in order.
+func (l List) Values(yield func(int) bool) {
+	for _, rank := range l.All() {
+		if !yield(rank) {
+			return
+		}
+	}
+}
+
+// Collect returns a list of the ranks that a sequence yields.
+func Collect(ranks iter.Seq[int]) (l List) {
+	for rank := range ranks {
+		l.Append(rank)
+	}
+	return l
+}

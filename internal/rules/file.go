@@ -6,9 +6,10 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/config"
 	"github.com/tutti/tutti/internal/fault"
+	"github.com/tutti/tutti/internal/plan"
 	"github.com/tutti/tutti/internal/textfile"
 )
 
@@ -84,12 +85,12 @@ func parseRule(r *coll.Rule, fields []string) (err error) {
 
 func parseRange(what, text string) (r coll.Range, err error) {
 	if text == "*" {
-		return coll.UpTo(coll.Unlimited), nil
+		return plan.UpTo(plan.Unlimited), nil
 	}
 	from, to, isRange := strings.Cut(text, "-")
 	r.From, err = config.ParseSize(from)
 	if r.To = r.From; isRange && err == nil {
-		if r.To = coll.Unlimited; to != "" {
+		if r.To = plan.Unlimited; to != "" {
 			r.To, err = config.ParseSize(to)
 		}
 	}
@@ -122,11 +123,11 @@ func Format(rules []coll.Rule, notes ...string) string {
 // FormatRange writes a range as a file has it, given how to write its ends.
 func FormatRange(r coll.Range, end func(int) string) string {
 	switch {
-	case r == coll.UpTo(coll.Unlimited):
+	case r == plan.UpTo(plan.Unlimited):
 		return "*"
 	case r.From == r.To:
 		return end(r.From)
-	case r.To == coll.Unlimited:
+	case r.To == plan.Unlimited:
 		return end(r.From) + "-"
 	}
 	return end(r.From) + "-" + end(r.To)

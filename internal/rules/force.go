@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/fault"
+	"github.com/tutti/tutti/internal/plan"
 )
 
 const forcedOrigin = "TUTTI_ALGORITHM"
@@ -52,14 +53,14 @@ func InForce(list, path string) (*Book, error) {
 func force(kinds []coll.Kind, algorithm string) (rules []coll.Rule, refusal error) {
 	taken := false
 	for _, kind := range kinds {
-		r := coll.Default(kind, coll.Unlimited, coll.Unlimited, algorithm)
-		if r.Origin = forcedOrigin; !slices.Contains(Algorithms(kind), r.Name()) {
+		r := plan.Default(kind, plan.Unlimited, plan.Unlimited, algorithm)
+		if r.Origin = forcedOrigin; !slices.Contains(Algorithms(kind), plan.NameOf(r.Algorithm)) {
 			continue
 		}
 		if _, err := New([]coll.Rule{r}); err == nil {
 			taken = true
 		} else {
-			r.Algorithm, refusal = r.Name(), cmp.Or(refusal, err)
+			r.Algorithm, refusal = plan.NameOf(r.Algorithm), cmp.Or(refusal, err)
 		}
 		rules = append(rules, r)
 	}

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/coll"
+	"github.com/tutti/tutti/internal/plan"
 )
 
 // Algorithms returns the names of those that some collectives have, sorted.
@@ -21,8 +22,8 @@ func Algorithms(kinds ...coll.Kind) (names []string) {
 
 // Kinds returns the collectives that have rules of their own.
 func Kinds() (kinds []coll.Kind) {
-	for kind := range coll.Kinds {
-		if kind.Ruled() == kind {
+	for kind := range plan.Kinds {
+		if plan.Ruled(kind) == kind {
 			kinds = append(kinds, kind)
 		}
 	}
@@ -32,9 +33,9 @@ func Kinds() (kinds []coll.Kind) {
 // ParseKind reads a collective's name, and returns the collective whose rules it goes by.
 func ParseKind(name string) (coll.Kind, error) {
 	var names []string
-	for kind := range coll.Kinds {
+	for kind := range plan.Kinds {
 		if kind.String() == canonical(name) {
-			return kind.Ruled(), nil
+			return plan.Ruled(kind), nil
 		}
 		names = append(names, kind.String())
 	}

@@ -7,8 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/fault"
+	"github.com/tutti/tutti/internal/plan"
 	"github.com/tutti/tutti/internal/textfile"
 )
 
@@ -20,23 +21,23 @@ func book(rules []coll.Rule, err error) (*Book, error) {
 }
 
 func TestForce(t *testing.T) {
-	sum, ordered := coll.Query{Kind: coll.Allreduce, Bytes: 8}, coll.Query{Kind: coll.Allreduce, Ordered: true}
+	sum, ordered := plan.Query{Kind: coll.Allreduce, Bytes: 8}, plan.Query{Kind: coll.Allreduce, Ordered: true}
 	for _, test := range []struct {
 		list  string
-		query coll.Query
+		query plan.Query
 		want  string
 	}{
 		{"", sum, "recursive_doubling"},
 		{"ring", sum, "ring"},
-		{"ring", coll.Query{Kind: coll.Allgatherv}, "ring"},
-		{"ring", coll.Query{Kind: coll.Bcast}, "knomial"},
+		{"ring", plan.Query{Kind: coll.Allgatherv}, "ring"},
+		{"ring", plan.Query{Kind: coll.Bcast}, "knomial"},
 		{"ring", ordered, "recursive_doubling"},
 		{"Double-Tree", ordered, "double_tree"},
 		{" AllReduce = Ring : 64k , bcast=knomial:4,", sum, "ring:64K"},
 		{"allgather=ring, shm_sliced, leaders:2", sum, "recursive_doubling"},
 		{"ring, allreduce=circulant", sum, "circulant"},
 		{"recursive doubling:3", sum, "recursive_doubling:3"},
-		{"recursive_doubling:3", coll.Query{Kind: coll.Scan}, "recursive_doubling"},
+		{"recursive_doubling:3", plan.Query{Kind: coll.Scan}, "recursive_doubling"},
 	} {
 		b, err := book(Force(test.list))
 		if test.query.Ranks = 2; err != nil {
@@ -70,12 +71,12 @@ func TestDefaultsCoverEveryCall(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for kind := range coll.Kinds {
-		for _, q := range []coll.Query{{Kind: kind, Ranks: 2}, {Kind: kind, Ranks: 1 << 20, Bytes: 1 << 40, Ordered: true}} {
+	for kind := range plan.Kinds {
+		for _, q := range []plan.Query{{Kind: kind, Ranks: 2}, {Kind: kind, Ranks: 1 << 20, Bytes: 1 << 40, Ordered: true}} {
 			if kind == coll.Barrier {
 				q.Bytes = 0
 			}
-			if b.Tables.Network.Find(q).Origin != "default" || b.Tables.Node.Find(q).Origin != "default" || b.MPI.Find(q).Choice {
+			if b.Tables.Network.Find(q).Origin != "default" || b.Tables.Node.Find(q).Origin != "default" || bool(b.MPI.Find(q).Choice.(Server)) {
 				t.Errorf("%+v is not left to the defaults", q)
 			}
 		}
@@ -108,7 +109,7 @@ func TestVersion1ReadsTheSameHoweverItIsSaved(t *testing.T) {
 		if got := Format(b.Rules, "A sample of every kind of rule."); got != plain {
 			t.Errorf("got:\n%s", got)
 		}
-		q := coll.Query{Kind: coll.Allreduce, Ranks: 8, Bytes: 1 << 20}
+		q := plan.Query{Kind: coll.Allreduce, Ranks: 8, Bytes: 1 << 20}
 		if got := fmt.Sprint(b.Tables.Network.Find(q).Origin, " ", b.Tables.Node.Find(q).Algorithm, " ", b.Tables.Leaders.Find(q).Choice); got != "f:5 shm_sliced:16K 2" {
 			t.Errorf("got %s", got)
 		}

@@ -3,7 +3,7 @@ package rules
 import (
 	"fmt"
 
-	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/textfile"
 )
 

@@ -4,31 +4,31 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/coll"
+	"github.com/tutti/tutti/internal/plan"
 )
 
 // A Server says whether, inside an MPI, a call is left to the host.
 type Server bool
 
 // Fits is true of any call.
-func (Server) Fits(coll.Query) bool { return true }
+func (Server) Fits(plan.Query) bool { return true }
 
-func servers(coll.Kind) []string { return []string{"host", "tutti"} }
+// servers are the two that can make a call, as a [plan.Component].
+type servers struct{ plan.Sealed }
 
-func serverDefaults() (rules []coll.Rule) {
+func (servers) Algorithms(coll.Kind) []string { return []string{"host", "tutti"} }
+
+func (servers) Defaults() (rules []coll.Rule) {
 	for _, kind := range Kinds() {
-		rules = append(rules, coll.Default(kind, coll.Unlimited, coll.Unlimited, "tutti"))
+		rules = append(rules, plan.Default(kind, plan.Unlimited, plan.Unlimited, "tutti"))
 	}
 	return rules
 }
 
-func parseServer(kind coll.Kind, text string) (Server, error) {
-	if !slices.Contains(servers(kind), text) {
-		return false, fmt.Errorf("%q takes no parameter", text)
+func (s servers) Parse(kind coll.Kind, text string) (plan.Choice, error) {
+	if !slices.Contains(s.Algorithms(kind), text) {
+		return nil, fmt.Errorf("%q takes no parameter", text)
 	}
-	return text == "host", nil
-}
-
-func compileServers(rules []coll.Rule) (*coll.Table[Server], error) {
-	return coll.Compile(parseServer, rules, serverDefaults())
+	return Server(text == "host"), nil
 }

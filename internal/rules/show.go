@@ -7,8 +7,9 @@ import (
 	"strconv"
 	"text/tabwriter"
 
-	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/config"
+	"github.com/tutti/tutti/internal/plan"
 )
 
 // Show prints the rules of some collectives in the order in which they are tried, with the defaults.
@@ -29,7 +30,7 @@ func (b *Book) Show(w io.Writer, kinds []coll.Kind) error {
 }
 
 // Explain prints what each layer chooses for a call, and by which rule.
-func (b *Book) Explain(w io.Writer, call coll.Query, nodes int) error {
+func (b *Book) Explain(w io.Writer, call plan.Query, nodes int) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "layer\tcall\tranks\tbytes\truns\twhy")
 	for _, stop := range append([]Stop{{MPI, call}}, b.Route(call, nodes)...) {
@@ -44,7 +45,7 @@ func (b *Book) Explain(w io.Writer, call coll.Query, nodes int) error {
 			fmt.Fprintf(table, "\t\t\t\t\t%s comes first, but %s %s\n", source(r), r.Algorithm, why)
 		}
 	}
-	if b.MPI.Find(call).Choice {
+	if b.MPI.Find(call).Choice.(Server) {
 		fmt.Fprintln(table, "\nInside an MPI the host makes this call. The other layers apply to programs without one.")
 	}
 	return table.Flush()

@@ -86,7 +86,7 @@ RARE static int learn(const struct call *call, const struct key *key)
 	for (int i = 0; i < ROUTES_PER_KIND && *link; i++)
 		link = &(*link)->next;
 	forget(link);
-	return engine_call(ENTRY_LEARN, &(struct lesson){comm, is_first ? &comm->express->port : NULL, &route->plan});
+	return engine_call(ENTRY_LEARN, &(struct plan_export){comm, is_first ? &comm->express->port : NULL, &route->plan});
 }
 
 int express(struct call *call)

@@ -16,8 +16,8 @@
 static const char *const entry_names[ENTRIES] = {
 	[ENTRY_ADMIT] = "tuttiAdmit",   [ENTRY_SETTINGS] = "tuttiSettings", [ENTRY_START] = "tuttiStart",
 	[ENTRY_CREATE] = "tuttiCreate", [ENTRY_RUN] = "tuttiRun",           [ENTRY_COUNT] = "tuttiCount",
-	[ENTRY_FREE] = "tuttiFree",     [ENTRY_REQUEST] = "tuttiRequest",   [ENTRY_MUSTER] = "tuttiMuster",
 	[ENTRY_BOOT] = "tuttiBoot",     [ENTRY_LEARN] = "tuttiLearn",       [ENTRY_ASSIST] = "tuttiAssist",
+	[ENTRY_FREE] = "tuttiFree",     [ENTRY_REQUEST] = "tuttiRequest",   [ENTRY_AWAIT_MEMBERS] = "tuttiAwaitMembers",
 };
 
 size_t engine_thread_stack = 8 << 20;

@@ -7,20 +7,20 @@
 
 enum { POST = 0, TAKE = 1, FETCH = 2, RELEASE_BELOW = 3, COPY = 4, FOLD = 5 };
 enum { SRC_AREA = 0, DST_AREA = 1, SCRATCH_AREA = 2, BLOCK_AREAS = 7 };
-enum { INLINE = 0, STAGED = 1, INLINE_SIZE = 40, POCKETS = 8, POCKET_SIZE = 4096, RENEW_EVERY = 1073741824 };
+enum { INLINE = 0, STAGED = 1, INLINE_SIZE = 40, EAGER_BUFFERS = 8, EAGER_SIZE = 4096, RENEW_EVERY = 1073741824 };
 #define LENGTH_MASK UINT64_C(0xffffffffffff)
 
 struct go_express {
-	uintptr_t desk;
+	uintptr_t cursor;
 	uintptr_t postings;
 	uintptr_t seen;
 	uintptr_t record;
 	uintptr_t segment;
-	uintptr_t seats;
+	uintptr_t acks;
 	uintptr_t rings;
 	uintptr_t bell;
 	uintptr_t failure;
-	uint64_t pockets;
+	uint64_t eager_buffers;
 	uint32_t depth;
 	uint32_t stride;
 	bool crowded;
@@ -55,12 +55,12 @@ struct go_short_step {
 };
 _Static_assert(sizeof(struct go_short_step) == 52, "as in Go");
 
-struct go_desk {
+struct go_cursor {
 	uint32_t number;
-	uint32_t next_pocket;
-	uint64_t pocketed[8];
+	uint32_t next_eager;
+	uint64_t eager_stamps[8];
 };
-_Static_assert(sizeof(struct go_desk) == 72, "as in Go");
+_Static_assert(sizeof(struct go_cursor) == 72, "as in Go");
 
 struct go_posting {
 	uint64_t stamp;
@@ -81,12 +81,12 @@ struct go_slot {
 };
 _Static_assert(sizeof(struct go_slot) == 64, "as in Go");
 
-struct go_seat {
+struct go_ack {
 	_Atomic uint64_t passed;
 	_Atomic uint32_t closed;
 	uint8_t _[116];
 };
-_Static_assert(sizeof(struct go_seat) == 128, "as in Go");
+_Static_assert(sizeof(struct go_ack) == 128, "as in Go");
 
 struct go_notice {
 	uint64_t number;

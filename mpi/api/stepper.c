@@ -1,5 +1,5 @@
-/* It knows no algorithm, and only the good case: a step that has to wait long, or meets a mismatch, a failure or a
- * message in an unusual place, is the engine's to make. Package board is the reference for all that is here. */
+/* Runs a short plan in C. It knows no algorithm, and only the good case: the engine makes any step that has to wait long,
+ * or meets a mismatch, a failure or a message in an unusual place. Package board is the reference for all that is here. */
 #include "stepper.h"
 
 #include <limits.h>
@@ -17,8 +17,8 @@ enum { SPINS = 8192, YIELDS = 16 };
 
 #define ONE_CALL (UINT64_C(1) << 32) /* in stamps */
 
-/* One call. */
-struct trip {
+/* The state of one call. */
+struct run {
 	const struct go_express *x;
 	const struct call *call;
 	uint64_t start;         /* the stamp of its message 0, */
@@ -33,48 +33,48 @@ static uint64_t mix(uint64_t digest, uint64_t value)
 	return (digest << 23 | digest >> 41) * 0x9e3779b97f4a7c15;
 }
 
-/* As coll.Ledger's Add. */
-static void add_to_ledger(struct go_record *r, const struct trip *t, uint64_t length)
+/* As agree.History's Add. */
+static void add_to_history(struct go_record *r, const struct run *run, uint64_t length)
 {
-	struct go_signature signature = {t->history | length, t->what};
-	r->digest = mix(mix(r->digest, t->what), length);
+	struct go_signature signature = {run->history | length, run->what};
+	r->digest = mix(mix(r->digest, run->what), length);
 	r->notice = (struct go_notice){r->notice.number + 1, signature};
 	r->recent[r->notice.number % (sizeof r->recent / sizeof *r->recent)] = (struct go_entry){signature, r->notice.number - r->own};
 }
 
 static bool before(uint64_t s, uint64_t t) { return (int64_t)(s - t) < 0; }
 
-static struct go_slot *slot_of(const struct trip *t, int rank, uint32_t number)
+static struct go_slot *slot_of(const struct run *run, int rank, uint32_t number)
 {
-	return (struct go_slot *)t->x->rings + rank * t->x->depth + ((t->index + number) & (t->x->depth - 1));
+	return (struct go_slot *)run->x->rings + rank * run->x->depth + ((run->index + number) & (run->x->depth - 1));
 }
 
-static _Atomic uint64_t *passed_by(const struct trip *t, int rank) { return &((struct go_seat *)t->x->seats)[rank].passed; }
+static _Atomic uint64_t *passed_by(const struct run *run, int rank) { return &((struct go_ack *)run->x->acks)[rank].passed; }
 
 /* Lets a moment pass, and reports whether a wait may go on. */
-static bool abide(const struct go_express *x, int *looks)
+static bool keep_waiting(const struct go_express *x, int *looks)
 {
 	return x->crowded ? ++*looks <= YIELDS && sched_yield() == 0 : ++*looks <= SPINS;
 }
 
-static void publish(const struct trip *t, _Atomic uint64_t *word, uint64_t stamp)
+static void publish(const struct run *run, _Atomic uint64_t *word, uint64_t stamp)
 {
 	atomic_store_explicit(word, stamp, memory_order_release);
-	_Atomic uint32_t *bell = (void *)t->x->bell;
+	_Atomic uint32_t *bell = (void *)run->x->bell;
 	uint32_t rung = *bell;
 	if (rung & 1 && atomic_compare_exchange_strong(bell, &rung, rung + 1))
 		syscall(SYS_futex, bell, FUTEX_WAKE, INT_MAX);
 }
 
 /* Waits a little for a message's readers to pass it. */
-static bool is_free(const struct trip *t, struct go_posting *message)
+static bool is_free(const struct run *run, struct go_posting *message)
 {
-	uint64_t *seen = (uint64_t *)t->x->seen;
-	int self = t->call->comm->rank, looks = 0;
+	uint64_t *seen = (uint64_t *)run->x->seen;
+	int self = run->call->comm->rank, looks = 0;
 	for (const struct go_members *m = message->readers; m < (&message->readers)[1] && m->stride; m++)
 		for (int peer = m->first; peer <= m->last; peer += m->stride)
-			while (peer != self && !before(message->stamp, seen[peer]) && !before(message->stamp, seen[peer] = *passed_by(t, peer)))
-				if (!abide(t->x, &looks))
+			while (peer != self && !before(message->stamp, seen[peer]) && !before(message->stamp, seen[peer] = *passed_by(run, peer)))
+				if (!keep_waiting(run->x, &looks))
 					return false;
 	message->readers[0].stride = 0;
 	return true;
@@ -101,128 +101,129 @@ static void prefetch_for_writing(const struct go_slot *slot)
 #endif
 }
 
-/* Points a slot at the next pocket and returns that, or null if peers still read it. */
-static char *pocket(const struct trip *t, struct go_slot *slot, uint64_t stamp)
+/* Points a slot at the next eager buffer and returns the buffer, or null if peers still read it. */
+static char *eager_buffer(const struct run *run, struct go_slot *slot, uint64_t stamp)
 {
-	const struct go_express *x = t->x;
-	struct go_desk *desk = (void *)x->desk;
-	uint64_t last = desk->pocketed[desk->next_pocket], place = x->pockets + desk->next_pocket * POCKET_SIZE;
+	const struct go_express *x = run->x;
+	struct go_cursor *cursor = (void *)x->cursor;
+	uint64_t last = cursor->eager_stamps[cursor->next_eager], place = x->eager_buffers + cursor->next_eager * EAGER_SIZE;
 	struct go_posting *message = (struct go_posting *)x->postings + ((x->stride * (last >> 32) + last) & (x->depth - 1));
-	if (message->stamp == last && !is_free(t, message))
+	if (message->stamp == last && !is_free(run, message))
 		return NULL;
-	desk->pocketed[desk->next_pocket] = stamp;
-	desk->next_pocket = (desk->next_pocket + 1) % POCKETS;
+	cursor->eager_stamps[cursor->next_eager] = stamp;
+	cursor->next_eager = (cursor->next_eager + 1) % EAGER_BUFFERS;
 	memcpy(slot->payload, &place, sizeof place);
 	return (char *)x->segment + place;
 }
 
-static bool post(const struct trip *t, const struct go_short_step *s, const char *data)
+static bool post(const struct run *run, const struct go_short_step *s, const char *data)
 {
-	const struct go_express *x = t->x;
-	int self = t->call->comm->rank;
-	struct go_slot *slot = slot_of(t, self, s->number);
-	struct go_posting *posting = (struct go_posting *)x->postings + ((t->index + s->number) & (x->depth - 1));
-	uint64_t stamp = t->start + s->number, form = s->n <= INLINE_SIZE ? INLINE : STAGED;
-	char *room = !is_free(t, posting) ? NULL : form == INLINE ? (char *)slot->payload : pocket(t, slot, stamp);
+	const struct go_express *x = run->x;
+	int self = run->call->comm->rank;
+	struct go_slot *slot = slot_of(run, self, s->number);
+	struct go_posting *posting = (struct go_posting *)x->postings + ((run->index + s->number) & (x->depth - 1));
+	uint64_t stamp = run->start + s->number, form = s->n <= INLINE_SIZE ? INLINE : STAGED;
+	char *room = !is_free(run, posting) ? NULL : form == INLINE ? (char *)slot->payload : eager_buffer(run, slot, stamp);
 	if (!room)
 		return false;
 	copy(room, data, s->hole_from);
 	copy(room + s->hole_to, data + s->hole_to, s->n - s->hole_to);
-	slot->sig = (struct go_signature){t->history | s->length, t->what | form};
-	publish(t, &slot->stamp, stamp);
+	slot->sig = (struct go_signature){run->history | s->length, run->what | form};
+	publish(run, &slot->stamp, stamp);
 	posting->stamp = stamp;
 	memcpy(posting->readers, s->readers, sizeof s->readers);
 	if (form == INLINE && !x->crowded)
-		prefetch_for_writing(slot_of(t, self, s->number + x->stride));
+		prefetch_for_writing(slot_of(run, self, s->number + x->stride));
 	return true;
 }
 
 /* Returns the part of a message that a step needs, or null. */
-static char *find(const struct trip *t, const struct go_short_step *s)
+static char *find(const struct run *run, const struct go_short_step *s)
 {
-	struct go_slot *slot = slot_of(t, s->peer, s->number);
-	for (int looks = 0; atomic_load_explicit(&slot->stamp, memory_order_acquire) != t->start + s->number;)
-		if (!abide(t->x, &looks))
+	struct go_slot *slot = slot_of(run, s->peer, s->number);
+	for (int looks = 0; atomic_load_explicit(&slot->stamp, memory_order_acquire) != run->start + s->number;)
+		if (!keep_waiting(run->x, &looks))
 			return NULL;
-	uint64_t form = slot->sig.what ^ t->what, *seen = (uint64_t *)t->x->seen + s->peer, place;
-	if (slot->sig.extent != (t->history | s->length) || form > STAGED)
+	uint64_t form = slot->sig.what ^ run->what, *seen = (uint64_t *)run->x->seen + s->peer, place;
+	if (slot->sig.extent != (run->history | s->length) || form > STAGED)
 		return NULL;
-	if (before(*seen, t->start))
-		*seen = t->start;
+	if (before(*seen, run->start))
+		*seen = run->start;
 	memcpy(&place, slot->payload, sizeof place);
-	return (form == INLINE ? (char *)slot->payload : (char *)t->x->segment + place) + s->a.at;
+	return (form == INLINE ? (char *)slot->payload : (char *)run->x->segment + place) + s->a.at;
 }
 
-static char *address(const struct trip *t, struct go_short_place place)
+static char *address(const struct run *run, struct go_short_place place)
 {
-	int block = place.area - BLOCK_AREAS, ranks = t->call->comm->size;
+	int block = place.area - BLOCK_AREAS, ranks = run->call->comm->size;
 	if (block < 0)
-		return t->areas[place.area] + place.at;
-	return (char *)(block < ranks ? t->call->src.blocks[block] : t->call->dst.blocks[block - ranks]).data + place.at;
+		return run->areas[place.area] + place.at;
+	return (char *)(block < ranks ? run->call->src.blocks[block] : run->call->dst.blocks[block - ranks]).data + place.at;
 }
 
-RARE static int assist(struct trip *t, const struct go_short_step *s, char *data)
+RARE static int assist(struct run *run, const struct go_short_step *s, char *data)
 {
-	struct assist request = {t->call, s, data};
+	struct assist request = {run->call, s, data};
 	int code = engine_call(ENTRY_ASSIST, &request);
 	if (s && s->verb == TAKE)
-		t->areas[s->to.area] = request.data;
+		run->areas[s->to.area] = request.data;
 	return code;
 }
 
-static int perform(struct trip *t, const struct go_short_step *s, kernel *fold)
+static int perform(struct run *run, const struct go_short_step *s, kernel *fold)
 {
 	const char *found;
 	switch (s->verb) {
 	case POST:
-		return post(t, s, address(t, s->a)) ? TUTTI_OK : assist(t, s, address(t, s->a));
+		return post(run, s, address(run, s->a)) ? TUTTI_OK : assist(run, s, address(run, s->a));
 	case TAKE:
-		return (t->areas[s->to.area] = find(t, s)) ? TUTTI_OK : assist(t, s, NULL);
+		return (run->areas[s->to.area] = find(run, s)) ? TUTTI_OK : assist(run, s, NULL);
 	case FETCH:
-		if (!(found = find(t, s)))
-			return assist(t, s, address(t, s->to));
-		copy(address(t, s->to), found, s->n);
+		if (!(found = find(run, s)))
+			return assist(run, s, address(run, s->to));
+		copy(address(run, s->to), found, s->n);
 		break;
 	case RELEASE_BELOW:
-		publish(t, passed_by(t, t->call->comm->rank), t->start + s->number);
+		publish(run, passed_by(run, run->call->comm->rank), run->start + s->number);
 		break;
 	case COPY:
-		copy(address(t, s->to), address(t, s->a), s->n);
+		copy(address(run, s->to), address(run, s->a), s->n);
 		break;
 	default:
-		fold(address(t, s->to), address(t, s->a), address(t, s->b), s->n);
+		fold(address(run, s->to), address(run, s->a), address(run, s->b), s->n);
 	}
 	return TUTTI_OK;
 }
 
 static bool has_failed(const struct go_express *x) { return *(_Atomic uint64_t *)x->failure; }
 
-bool stepper_is_ready(const struct go_express *x) { return (((struct go_desk *)x->desk)->number + 1) % RENEW_EVERY && !has_failed(x); }
+bool stepper_is_ready(const struct go_express *x) { return (((struct go_cursor *)x->cursor)->number + 1) % RENEW_EVERY && !has_failed(x); }
 
 __attribute__((flatten, noinline))
 int stepper_run(const struct go_express *x, const struct short_plan *plan, kernel *fold, const struct call *call)
 {
-	struct go_desk *desk = (void *)x->desk;
+	struct go_cursor *cursor = (void *)x->cursor;
 	struct go_record *record = (void *)x->record;
 	char scratch[plan->scratch + 1];
-	struct trip t; /* an initialiser would clear all of it */
-	t.x = x, t.call = call;
-	t.start = desk->number * ONE_CALL, t.index = x->stride * desk->number;
-	t.history = record->digest & ~LENGTH_MASK, t.what = plan->what;
-	t.areas[SRC_AREA] = call->src.data, t.areas[DST_AREA] = call->dst.data, t.areas[SCRATCH_AREA] = scratch;
+	struct run run; /* an initialiser would clear all of it */
+	run.x = x, run.call = call;
+	run.start = cursor->number * ONE_CALL, run.index = x->stride * cursor->number;
+	run.history = record->digest & ~LENGTH_MASK, run.what = plan->what;
+	run.areas[SRC_AREA] = call->src.data, run.areas[DST_AREA] = call->dst.data, run.areas[SCRATCH_AREA] = scratch;
 
 	const struct go_short_step *step = plan->steps, *end = step + plan->count;
-	step += step->verb == POST && post(&t, step, address(&t, step->a)); /* peers need not wait for the ledger */
-	add_to_ledger(record, &t, plan->length);
+	/* Posting comes first, so that peers need not wait while the history is written. */
+	step += step->verb == POST && post(&run, step, address(&run, step->a));
+	add_to_history(record, &run, plan->length);
 	for (int code; step < end; step++)
-		if ((code = perform(&t, step, fold)) != TUTTI_OK)
+		if ((code = perform(&run, step, fold)) != TUTTI_OK)
 			return code;
 
 	/* As in Port.End, the look for a failure comes after all that has been read. */
-	publish(&t, passed_by(&t, call->comm->rank), t.start + ONE_CALL);
+	publish(&run, passed_by(&run, call->comm->rank), run.start + ONE_CALL);
 	atomic_thread_fence(memory_order_acquire);
 	if (has_failed(x))
-		return assist(&t, NULL, NULL);
-	desk->number++;
+		return assist(&run, NULL, NULL);
+	cursor->number++;
 	return call->comm->counted ? count_call(call) : TUTTI_OK;
 }

@@ -7,7 +7,7 @@ import (
 	"context"
 	"unsafe"
 
-	"github.com/tutti/tutti/internal/coll"
+	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/kernel"
 )
@@ -80,7 +80,7 @@ func (c *comm) fill(in *C.struct_call) error {
 }
 
 func (c *comm) fillBuffer(b *coll.Buffer, which int, in *C.struct_buffer) {
-	b.Bytes, b.Each = bytesAt((*unsafe.Pointer)(unsafe.Pointer(&in.data)), in.bytes), int(in.each)
+	b.Bytes = bytesAt((*unsafe.Pointer)(unsafe.Pointer(&in.data)), in.bytes)
 	if in.blocks != nil {
 		b.Blocks = c.Blocks(which)
 		blocks := unsafe.Slice(in.blocks, len(b.Blocks))
@@ -99,21 +99,23 @@ func bytesAt(data *unsafe.Pointer, n C.size_t) []byte {
 }
 
 func (c *comm) bind(bound *coll.Op, op *C.tutti_op, size int) error {
-	bound.Code, bound.Size = operations[op.code], size
-	if bound.Code == kernel.Custom {
+	code := operations[op.code]
+	bound.Size = size
+	if code == kernel.Custom {
 		c.op, bound.Func, bound.Ordered = op, c.apply, op.commutative == 0
 		return nil
 	}
-	switch bound.Type = types[op._type]; {
-	case bound.Code != kernel.MinLoc && bound.Code != kernel.MaxLoc:
-		bound.Func = kernel.Lookup(bound.Type, bound.Code)
+	typ := types[op._type]
+	switch bound.ID = kernel.ID(code, typ); {
+	case code != kernel.MinLoc && code != kernel.MaxLoc:
+		bound.Func = kernel.Lookup(typ, code)
 	case op.packed != 0:
-		bound.Func = kernel.LookupPackedLoc(bound.Type, types[op.index_type], bound.Code)
+		bound.Func = kernel.LookupPackedLoc(typ, types[op.index_type], code)
 	default:
-		bound.Func = kernel.LookupLoc(bound.Type, types[op.index_type], bound.Code)
+		bound.Func = kernel.LookupLoc(typ, types[op.index_type], code)
 	}
 	if bound.Func == nil {
-		return fault.Argument("type %v has no %v, or none with that index_type; TUTTI_FUNCTION serves any type", bound.Type, bound.Code)
+		return fault.Argument("type %v has no %v, or none with that index_type; TUTTI_FUNCTION serves any type", typ, code)
 	}
 	return nil
 }

@@ -12,20 +12,24 @@ import (
 	"runtime/cgo"
 	"unsafe"
 
-	"github.com/tutti/tutti/internal/bootstrap"
-	"github.com/tutti/tutti/internal/coll"
 	"github.com/tutti/tutti/internal/config"
 	"github.com/tutti/tutti/internal/engine"
+	"github.com/tutti/tutti/internal/engine/process"
+	"github.com/tutti/tutti/internal/engine/startup"
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/kernel"
+	"github.com/tutti/tutti/internal/launcher"
+	"github.com/tutti/tutti/internal/plan"
 	"github.com/tutti/tutti/internal/ranks"
+	"github.com/tutti/tutti/internal/rules"
+	"github.com/tutti/tutti/transport"
 )
 
 // A comm is the Go half of a tutti_comm.
 type comm struct {
 	*engine.Comm
-	host *host // nil without one
-	wire *wire // nil unless the host has point-to-point
+	host      *host          // nil without one
+	transport *hostTransport // nil unless the host has point-to-point
 
 	op      *C.tutti_op // of the current call
 	apply   kernel.Func // applyFunction, bound once
@@ -54,32 +58,33 @@ func (c *comm) letGo() {
 func (c *comm) export(to *C.struct_tutti_comm) {
 	to.engine, to.rank, to.size = c.hold(c), C.int(c.Rank()), C.int(c.Size())
 	to.spans_nodes, to.fell_back = C.bool(c.SpansNodes()), C.bool(c.FellBack())
-	to.may_express, to.counted = C.bool(c.MayExpress()), C.bool(c.Counts())
-	if verdicts := c.verdicts(); len(verdicts) > 0 {
-		c.pinner.Pin(&verdicts[0])
-		to.verdicts, to.verdict_count = &verdicts[0], C.int(len(verdicts))
+	to.may_express, to.counted = C.bool(c.MayExpress()), C.bool(c.Process().Stats != nil)
+	if list := c.hostRules(); len(list) > 0 {
+		c.pinner.Pin(&list[0])
+		to.host_rules, to.host_rule_count = &list[0], C.int(len(list))
 	}
 }
 
-// verdicts returns the rules of the collectives that have one for the host. The shim applies them, since a call into
+// hostRules returns the rules of the collectives that have one for the host. The shim applies them, since a call into
 // Go would cost a short collective more than the host could save.
-func (c *comm) verdicts() (verdicts []C.struct_verdict) {
-	for kind := range coll.Kinds {
-		needed := len(verdicts)
-		for _, row := range c.Rules().MPI[kind.Ruled()] {
+func (c *comm) hostRules() (list []C.struct_host_rule) {
+	for kind := range plan.Kinds {
+		needed := len(list)
+		for _, row := range c.Rules().MPI.Rows[plan.Ruled(kind)] {
 			if !row.Ranks.Has(c.Size()) {
 				continue
 			}
-			verdicts = append(verdicts, C.struct_verdict{
-				kind: uint32(kind), to_host: C.bool(row.Choice), from: C.size_t(row.Bytes.From), to: C.size_t(row.Bytes.To),
+			toHost := row.Choice.(rules.Server)
+			list = append(list, C.struct_host_rule{
+				kind: uint32(kind), to_host: C.bool(toHost), from: C.size_t(row.Bytes.From), to: C.size_t(row.Bytes.To),
 			})
-			if row.Choice {
-				needed = len(verdicts)
+			if toHost {
+				needed = len(list)
 			}
 		}
-		verdicts = verdicts[:needed]
+		list = list[:needed]
 	}
-	return verdicts
+	return list
 }
 
 //export tuttiStart
@@ -89,9 +94,9 @@ func tuttiStart(in *C.struct_start, text *C.char) (code C.int) {
 	if err != nil {
 		return report(fmt.Errorf("tutti: %w", err), text)
 	}
-	c, cfg := new(comm), engine.Config{Settings: settings, Log: os.Stderr, Host: new(engine.Host)}
+	c, cfg := new(comm), process.Config{Settings: settings, Log: os.Stderr, Host: new(process.Host)}
 	if in.host == nil {
-		if cfg.Identity, err = bootstrap.Identify(context.Background(), &settings.Settings); err != nil {
+		if cfg.Identity, err = launcher.Identify(context.Background(), &settings.Settings); err != nil {
 			return report(fmt.Errorf("tutti: %w", err), text)
 		}
 	} else {
@@ -101,16 +106,16 @@ func tuttiStart(in *C.struct_start, text *C.char) (code C.int) {
 			settings.Warnings = append(settings.Warnings, fmt.Sprintf("TUTTI_SIZE is %d, but this MPI job has one rank; "+
 				"start an MPI program with mpirun or srun, since tutti run starts so many separate jobs", settings.Size))
 		}
-		cfg.Identity = bootstrap.Hosted(int(in.host.rank), size, combineOf(in.combine, in.host.allgather, &in.host.context, size))
+		cfg.Identity = launcher.Hosted(int(in.host.rank), size, combineOf(in.combine, in.host.allgather, &in.host.context, size))
 		if in.host.progress != nil {
 			cfg.Host.Progress = c.host.progress
 		}
 		if in.host.send != nil {
-			c.wire = &wire{host: c.host, tag: worldTag}
-			cfg.Host.Wire = c.wire
+			c.transport = &hostTransport{host: c.host, tag: worldTag}
+			cfg.Host.Transport = c.transport
 		}
 	}
-	if c.Comm, err = engine.Start(context.Background(), cfg); err == nil {
+	if c.Comm, err = startup.Join(context.Background(), cfg); err == nil {
 		c.export(in.world)
 	}
 	return report(err, text)
@@ -123,11 +128,11 @@ func ranksOf(list *C.int, n C.int) ranks.List {
 	return ranks.Of(unsafe.Slice((*int32)(list), n)...)
 }
 
-//export tuttiMuster
-func tuttiMuster(in *C.struct_muster, text *C.char) (code C.int) {
+//export tuttiAwaitMembers
+func tuttiAwaitMembers(in *C.struct_members, text *C.char) (code C.int) {
 	defer contain(&code, text)
 	peer := commOf(in.peer)
-	if err := peer.Muster(ranksOf(in.ranks, in.size), func() bool { return haveArrived(in) }); err != nil {
+	if err := peer.AwaitMembers(ranksOf(in.ranks, in.size), func() bool { return haveArrived(in) }); err != nil {
 		return report(peer.Explain("create", err), text)
 	}
 	return C.TUTTI_OK
@@ -145,20 +150,20 @@ func tuttiCreate(in *C.struct_creation, text *C.char) (code C.int) {
 	return C.TUTTI_OK
 }
 
-func (c *comm) create(members ranks.List, combine bootstrap.Combine) (_ *comm, err error) {
+func (c *comm) create(members ranks.List, combine launcher.Combine) (_ *comm, err error) {
 	if err := c.CheckRanks(members); err != nil {
 		return nil, err
 	}
 	made := &comm{host: c.host}
-	var carrier engine.Wire
-	if c.wire != nil {
-		if made.wire, err = c.host.newWire(combine); err != nil {
+	var carrier transport.Transport
+	if c.transport != nil {
+		if made.transport, err = c.host.newTransport(combine); err != nil {
 			return nil, err
 		}
-		carrier = made.wire
+		carrier = made.transport
 	}
 	if made.Comm, err = c.Form(members, combine, carrier); err != nil {
-		made.wire.release()
+		made.transport.release()
 	}
 	return made, err
 }
@@ -169,7 +174,7 @@ func tuttiFree(in *C.struct_tutti_comm, text *C.char) (code C.int) {
 	c := commOf(in)
 	err := c.Close()
 	if !errors.Is(err, fault.ErrArgument) {
-		c.wire.release()
+		c.transport.release()
 		c.letGo()
 	}
 	if err != nil {
@@ -181,6 +186,6 @@ func tuttiFree(in *C.struct_tutti_comm, text *C.char) (code C.int) {
 //export tuttiCount
 func tuttiCount(in *C.struct_passed, text *C.char) (code C.int) {
 	defer contain(&code, text)
-	commOf(in.comm).Passed(C.GoString(in.name), int(in.bytes), C.GoString(in.why))
+	commOf(in.comm).Process().Stats.Passed(C.GoString(in.name), int(in.bytes), C.GoString(in.why))
 	return C.TUTTI_OK
 }

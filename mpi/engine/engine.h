@@ -22,7 +22,7 @@ enum kind {
 };
 
 /* A rule that says whether calls of so many bytes are left to the host MPI. */
-struct verdict {
+struct host_rule {
 	enum kind kind;
 	bool to_host;
 	size_t from, to;
@@ -33,8 +33,8 @@ struct tutti_comm {
 	int rank, size;
 	bool spans_nodes;
 	bool fell_back;      /* it found no shared memory, and sends messages instead */
-	const struct verdict *verdicts; /* the first that covers a call counts */
-	int verdict_count;
+	const struct host_rule *host_rules; /* the first that covers a call counts */
+	int host_rule_count;
 	bool may_express;
 	bool counted;        /* the engine wants to hear of every call */
 	struct express *express; /* see express.c; null at first */
@@ -42,7 +42,7 @@ struct tutti_comm {
 };
 
 /* For tuttiThread. Zero changes nothing. */
-struct newcomer {
+struct thread_setup {
 	int processors; /* GOMAXPROCS */
 	size_t stack;
 };
@@ -78,12 +78,12 @@ struct creation {
 	void *context;
 };
 
-/* For tuttiMuster. */
-struct muster {
+/* For tuttiAwaitMembers: those of a communicator that is about to be created. */
+struct members {
 	struct tutti_comm *peer;
 	const int *ranks; /* as in a creation */
 	int size;
-	bool (*arrived)(struct muster *);
+	bool (*arrived)(struct members *);
 };
 
 /* A coll.Buffer. */
@@ -126,7 +126,7 @@ struct short_plan {
 };
 
 /* For tuttiLearn, which fills in the last call's plan, and the port's board.Express unless that is null. */
-struct lesson {
+struct plan_export {
 	struct tutti_comm *comm;
 	void *port;
 	struct short_plan *plan;

@@ -7,12 +7,12 @@ import (
 	"context"
 	"unsafe"
 
-	"github.com/tutti/tutti/internal/coll/board"
-	"github.com/tutti/tutti/internal/coll/plan"
+	"github.com/tutti/tutti/internal/board"
+	"github.com/tutti/tutti/internal/plan"
 )
 
 //export tuttiLearn
-func tuttiLearn(in *C.struct_lesson, text *C.char) (code C.int) {
+func tuttiLearn(in *C.struct_plan_export, text *C.char) (code C.int) {
 	defer contain(&code, text)
 	c := commOf(in.comm)
 	if in.port != nil {

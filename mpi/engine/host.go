@@ -24,7 +24,7 @@ static void call_function(const tutti_op *op, void *in, void *inout, size_t byte
 
 static void call_work(struct tutti_request *r) { r->run(r); }
 
-static bool call_arrived(struct muster *m) { return m->arrived(m); }
+static bool call_arrived(struct members *m) { return m->arrived(m); }
 
 typedef struct { uintptr_t words[sizeof(tutti_host) / sizeof(uintptr_t)]; } opaque_host;
 #define HOST ((const tutti_host *)h)
@@ -58,22 +58,22 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/tutti/tutti/internal/bootstrap"
 	"github.com/tutti/tutti/internal/fault"
+	"github.com/tutti/tutti/internal/launcher"
 )
 
 // A host is a copy of a tutti_host.
 type host struct {
 	c C.opaque_host
 
-	mu      sync.Mutex
-	tags    [noTag/64 + 1]uint64 // a bit for each that is taken
-	parcels []*parcel            // spare ones
+	mu    sync.Mutex
+	tags  [noTag/64 + 1]uint64 // a bit for each that is taken
+	spare []*hostRequest       // for reuse
 }
 
 func newHost(from *C.tutti_host) *host { return &host{c: *(*C.opaque_host)(unsafe.Pointer(from))} }
 
-// allocate returns memory that a host may be given, which Go's is not: see [mpool.Scratch].
+// allocate returns memory that a host may be given, which Go's is not: see [scratch.Memory].
 func allocate(n int) []byte {
 	const alignment = 64
 	memory := C.aligned_alloc(alignment, C.size_t(n+alignment)&^(alignment-1))
@@ -87,20 +87,20 @@ func release(allocated []byte) { C.free(unsafe.Pointer(unsafe.SliceData(allocate
 
 func (h *host) progress() { C.call_progress(&h.c) }
 
-// A request is the host's name for a send or a receive.
-type request uintptr
+// A handle is the host's name for a send or a receive.
+type handle uintptr
 
-func (h *host) start(incoming bool, data []byte, peer int, tag int32) (request, error) {
+func (h *host) start(incoming bool, data []byte, peer int, tag int32) (handle, error) {
 	o := C.call_start(&h.c, C.bool(incoming), unsafe.Pointer(unsafe.SliceData(data)), C.size_t(len(data)), C.int(peer), C.int(tag))
-	return request(o.request), messageError(o.code, peer)
+	return handle(o.request), messageError(o.code, peer)
 }
 
-func (h *host) test(r request, peer int) (done bool, err error) {
+func (h *host) test(r handle, peer int) (done bool, err error) {
 	o := C.call_test(&h.c, C.uintptr_t(r))
 	return o.done != 0 || o.code != 0, messageError(o.code, peer)
 }
 
-func (h *host) cancel(r request) { C.call_cancel(&h.c, C.uintptr_t(r)) }
+func (h *host) cancel(r handle) { C.call_cancel(&h.c, C.uintptr_t(r)) }
 
 func messageError(code C.int, peer int) error {
 	if code == 0 {
@@ -110,16 +110,16 @@ func messageError(code C.int, peer int) error {
 }
 
 // combineOf uses the first function, unless that is null.
-func combineOf(f *C.combine_fn, allgather *C.tutti_allgather_fn, context *unsafe.Pointer, ranks int) bootstrap.Combine {
+func combineOf(f *C.combine_fn, allgather *C.tutti_allgather_fn, context *unsafe.Pointer, ranks int) launcher.Combine {
 	word := *(*C.uintptr_t)(unsafe.Pointer(context))
 	if f == nil {
-		return bootstrap.ByAllgather(allgatherOf(allgather, word, ranks))
+		return launcher.ByAllgather(allgatherOf(allgather, word, ranks))
 	}
-	return func(words []byte, by bootstrap.Operation) error {
+	return func(words []byte, by launcher.Operation) error {
 		lent := allocate(len(words))
 		defer release(lent)
 		copy(lent, words)
-		if code := C.call_combine(f, word, unsafe.Pointer(&lent[0]), C.size_t(len(lent)), by == bootstrap.Max); code != 0 {
+		if code := C.call_combine(f, word, unsafe.Pointer(&lent[0]), C.size_t(len(lent)), by == launcher.Max); code != 0 {
 			return fmt.Errorf("the host's allreduce failed with code %d", code)
 		}
 		copy(words, lent)
@@ -144,6 +144,6 @@ func callFunction(op *C.tutti_op, in unsafe.Pointer, inout []byte) {
 	C.call_function(op, in, unsafe.Pointer(&inout[0]), C.size_t(len(inout)))
 }
 
-func haveArrived(m *C.struct_muster) bool { return bool(C.call_arrived(m)) }
+func haveArrived(m *C.struct_members) bool { return bool(C.call_arrived(m)) }
 
 func runWork(r *C.struct_tutti_request) { C.call_work(r) }

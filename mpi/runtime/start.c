@@ -22,7 +22,7 @@ extern struct {
 	const char *name;
 	size_t name_length;
 } go_signals[NSIG];
-int tuttiThread(struct newcomer *newcomer, char *error);
+int tuttiThread(struct thread_setup *setup, char *error);
 
 /* Without its flags, Go neither handles a signal nor unblocks it. The two that the C library sends to every thread,
  * and refuses to the program, keep theirs. */
@@ -94,11 +94,11 @@ static size_t room_for_handlers(void)
 }
 
 /* Go gives a thread that it has not seen a stack for signals, which would be too small for the program's handlers. */
-static int introduce(struct newcomer newcomer, char *error)
+static int introduce(struct thread_setup setup, char *error)
 {
 	stack_t stack;
 	sigaltstack(NULL, &stack);
-	int code = tuttiThread(&newcomer, error);
+	int code = tuttiThread(&setup, error);
 	sigaltstack(&stack, NULL);
 	return code;
 }
@@ -113,7 +113,7 @@ int tuttiAdmit(int *admitted, char *error)
 	pthread_mutex_lock(&lock);
 	while (processors < *admitted + 2 && threads_add())
 		processors++;
-	int code = introduce((struct newcomer){processors, room_for_handlers()}, error);
+	int code = introduce((struct thread_setup){processors, room_for_handlers()}, error);
 	pthread_mutex_unlock(&lock);
 	return code;
 }
@@ -138,7 +138,7 @@ static int boot(size_t *thread_stack, char *error)
 	struct rlimit files; /* which Go raises */
 	getrlimit(RLIMIT_NOFILE, &files);
 	go_start(1, words);
-	int code = introduce((struct newcomer){0}, error); /* returns once the runtime has started */
+	int code = introduce((struct thread_setup){0}, error); /* returns once the runtime has started */
 	setrlimit(RLIMIT_NOFILE, &files);
 	return code;
 }

@@ -59,31 +59,32 @@ static bool is_revoked(const struct comm *comm)
 	return host.is_revoked && !host.is_revoked(comm->handle, &revoked) && revoked;
 }
 
-struct roll_call {
-	struct muster muster;
+/* The host's non-blocking barrier, which ends when all members have arrived. */
+struct barrier {
+	struct members members;
 	const struct comm *comm;
 	handle request;
 	bool refused;
 };
 
-static bool have_arrived(struct muster *muster)
+static bool have_arrived(struct members *members)
 {
-	struct roll_call *call = (struct roll_call *)muster;
+	struct barrier *b = (struct barrier *)members;
 	int done;
-	call->refused = host.Test(&call->request, &done, &(status){0}) || is_revoked(call->comm);
-	return call->refused || done;
+	b->refused = host.Test(&b->request, &done, &(status){0}) || is_revoked(b->comm);
+	return b->refused || done;
 }
 
-/* Waits for the other ranks under the engine's eye. If one never came, the host's calls that follow would hang in silence.
- * It returns false if the host refuses the communicator, as it does a revoked one. */
-static bool muster(const struct comm *comm, const int *ranks)
+/* Waits for the other ranks in the engine, which reports a stall. If one never came, the host's calls that follow would
+ * hang in silence. It returns false if the host refuses the communicator, as it does a revoked one. */
+static bool await_members(const struct comm *comm, const int *ranks)
 {
-	struct roll_call call = {{session.world, ranks, comm->size, have_arrived}, comm, 0, false};
-	if (is_revoked(comm) || host.Ibarrier(comm->handle, &call.request))
+	struct barrier b = {{session.world, ranks, comm->size, have_arrived}, comm, 0, false};
+	if (is_revoked(comm) || host.Ibarrier(comm->handle, &b.request))
 		return false;
-	if (engine_call(ENTRY_MUSTER, &call.muster) != TUTTI_OK)
+	if (engine_call(ENTRY_AWAIT_MEMBERS, &b.members) != TUTTI_OK)
 		session_abort("%s", tutti_error());
-	return !call.refused;
+	return !b.refused;
 }
 
 /* Returns a refusal, or null. */
@@ -91,7 +92,7 @@ static const char *create(struct comm *comm, int *ranks)
 {
 	if (ranks && !translate(comm, ranks))
 		return "other_world";
-	if (!muster(comm, ranks))
+	if (!await_members(comm, ranks))
 		return "host_error";
 	handover_open(&comm->handover, comm->handle);
 	tutti_comm *made;

@@ -141,10 +141,10 @@ static size_t ruled_bytes(const struct call *call)
 
 static bool is_ruled_out(const struct call *call)
 {
-	const struct verdict *v = call->comm->verdicts;
-	for (int left = call->comm->verdict_count; left > 0; left--, v++)
-		if (v->kind == call->kind && v->from <= ruled_bytes(call) && ruled_bytes(call) <= v->to)
-			return v->to_host;
+	const struct host_rule *rule = call->comm->host_rules;
+	for (int left = call->comm->host_rule_count; left > 0; left--, rule++)
+		if (rule->kind == call->kind && rule->from <= ruled_bytes(call) && ruled_bytes(call) <= rule->to)
+			return rule->to_host;
 	return false;
 }
 

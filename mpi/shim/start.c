@@ -89,17 +89,17 @@ static void await(handle *request, double deadline)
 }
 
 /* The first rank of each sort, or the job's size. */
-struct roll {
+struct first_ranks {
 	int unable, idle, busy;
 };
 
 /* Ranks without Tutti are by now in the program's own calls. Those cannot match a non-blocking call, let alone a
  * second one on the communicator that the first has made. */
-static struct roll call_roll(bool able, int size)
+static struct first_ranks find_first_ranks(bool able, int size)
 {
 	double deadline = now() + session.settings.start_timeout;
 	int me = session.rank;
-	struct roll own = {able ? size : me, session.idle ? me : size, session.idle ? size : me}, first = {0};
+	struct first_ranks own = {able ? size : me, session.idle ? me : size, session.idle ? size : me}, first = {0};
 	handle request = 0;
 	host.Comm_idup(host.world, &session.comm, &request);
 	await(&request, deadline);
@@ -109,7 +109,7 @@ static struct roll call_roll(bool able, int size)
 }
 
 /* Reports whether all ranks are able, and alike. If not, one of them has said so. */
-static bool is_unanimous(struct roll first, int size, const char *excuse)
+static bool is_unanimous(struct first_ranks first, int size, const char *excuse)
 {
 	if (first.unable == session.rank)
 		step_aside(excuse);
@@ -189,7 +189,7 @@ void session_start(void)
 	host.Comm_rank(host.world, &session.rank);
 	host.Comm_size(host.world, &size);
 	excuse = prepare();
-	bool agreed = is_unanimous(call_roll(!excuse, size), size, excuse);
+	bool agreed = is_unanimous(find_first_ranks(!excuse, size), size, excuse);
 	host_return_errors(session.comm);
 	tutti_comm *world = agreed ? join(size) : NULL;
 	if (!world || session.idle)

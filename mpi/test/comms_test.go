@@ -3,7 +3,7 @@ package test
 import (
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 func TestIntercommunicatorsGoToTheHost(t *testing.T) {
@@ -31,7 +31,7 @@ func TestASessionMayOutliveTheWorld(t *testing.T) {
 
 // MPICH has about 2,000 communicators to give, so there is no room for a private copy of each.
 func TestCommunicatorsAcrossNodesShareOneOfTheHosts(t *testing.T) {
-	bed.Slow(t)
+	testbed.Slow(t)
 	aloneUnder(t, bothWays, func(t *testing.T, h host) {
 		h.run(t, job{before: "export TUTTI_NODE=$RANK"}, h.program(t, "comms"), "over_half_of_mpichs").
 			says(t, "allreduce served=2200 passed=0")
@@ -39,7 +39,7 @@ func TestCommunicatorsAcrossNodesShareOneOfTheHosts(t *testing.T) {
 }
 
 func TestAHundredThousandCommunicatorsLeakNothing(t *testing.T) {
-	bed.Slow(t)
+	testbed.Slow(t)
 	aloneUnder(t, bothWays, func(t *testing.T, h host) {
 		h.run(t, job{}, h.program(t, "comms"), "churn").says(t, "allreduce served=100000 passed=0")
 	})

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 var (
@@ -37,10 +37,10 @@ var made = sync.OnceValues(func() ([]byte, error) { return exec.Command("make", 
 
 func needLibraries(t *testing.T) {
 	t.Helper()
-	if bed.Race {
+	if testbed.Race {
 		t.Skip("the race detector sees nothing of these programs")
 	}
-	bed.Programs(t, "make", "cc")
+	testbed.Programs(t, "make", "cc")
 	if out, err := made(); err != nil {
 		t.Fatalf("make: %v\n%s", err, out)
 	}
@@ -48,18 +48,18 @@ func needLibraries(t *testing.T) {
 
 // A host is an MPI library, and the way that Tutti gets under it.
 type host struct {
-	bed.MPI
+	testbed.MPI
 	component bool
 }
 
 var (
-	ompi4     = host{MPI: bed.OpenMPI4}
-	ompi5     = host{MPI: bed.OpenMPI5}
-	mpich4    = host{MPI: bed.MPICH4}
-	mpich5    = host{MPI: bed.MPICH5}
-	component = host{MPI: bed.OpenMPI4, component: true}
+	ompi4     = host{MPI: testbed.OpenMPI4}
+	ompi5     = host{MPI: testbed.OpenMPI5}
+	mpich4    = host{MPI: testbed.MPICH4}
+	mpich5    = host{MPI: testbed.MPICH5}
+	component = host{MPI: testbed.OpenMPI4, component: true}
 
-	allHosts = []host{ompi4, ompi5, mpich4, mpich5, {MPI: bed.StandardABI}, {MPI: bed.IntelMPI}, {MPI: bed.MVAPICH4}, component}
+	allHosts = []host{ompi4, ompi5, mpich4, mpich5, {MPI: testbed.StandardABI}, {MPI: testbed.IntelMPI}, {MPI: testbed.MVAPICH4}, component}
 	bothWays = []host{mpich4, component} // the preload and the component
 )
 
@@ -148,7 +148,7 @@ func execute(t *testing.T, fails bool, env []string, command ...string) output {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
-	cmd := bed.Isolated(ctx, t, command...)
+	cmd := testbed.Isolated(ctx, t, command...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Env, env...), &stdout, &stderr
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 5*time.Second
 	if err := cmd.Run(); ctx.Err() != nil || (err != nil) != fails {

@@ -56,15 +56,16 @@ func TestALargeStackLimitDoesNotMultiply(t *testing.T) {
 	})
 }
 
-type takings struct {
+// A footprint is what a rank takes of its limits.
+type footprint struct {
 	space, data, threads int
 	engine               bool
 }
 
-func takingsOf(t *testing.T, h host, j job) (k takings, out output) {
+func footprintOf(t *testing.T, h host, j job) (k footprint, out output) {
 	t.Helper()
 	j.before = "ulimit -s 8192"
-	out = h.run(t, j, h.program(t, "limits"), "takings")
+	out = h.run(t, j, h.program(t, "limits"), "footprint")
 	if _, err := fmt.Sscan(out.stdout, &k.space, &k.data, &k.threads, &k.engine); err != nil {
 		t.Fatal(err, out)
 	}
@@ -73,8 +74,8 @@ func takingsOf(t *testing.T, h host, j job) (k takings, out output) {
 
 func TestItTakesLittleAddressSpace(t *testing.T) {
 	t.Parallel()
-	without, _ := takingsOf(t, mpich4, job{without: true})
-	with, out := takingsOf(t, mpich4, job{})
+	without, _ := footprintOf(t, mpich4, job{without: true})
+	with, out := footprintOf(t, mpich4, job{})
 	t.Logf("from %+v to %+v", without, with)
 	const locals = 8 // MiB: the C library gives each thread a copy of the program's thread-local variables
 	if out.servedAll(t, "allreduce"); with.space-without.space > 130+locals || with.data-without.data > 115+locals ||
@@ -99,7 +100,7 @@ func TestServingNoneLoadsNoEngine(t *testing.T) {
 			{[]string{"TUTTI_SITE=" + site}, false, "tutti: allreduce served=0 passed=1502 bytes=0 passed_for_TUTTI_SERVE=4:1500,16K:2\n"},
 			{[]string{"TUTTI_SITE=" + site, "TUTTI_SERVE=bcast"}, true, "tutti: allreduce served=0 passed=1502 bytes=0 passed_for_TUTTI_SERVE=4:1500,16K:2\n"},
 		} {
-			if k, out := takingsOf(t, h, job{env: c.env}); k.engine != c.engine || out.stderr != c.says {
+			if k, out := footprintOf(t, h, job{env: c.env}); k.engine != c.engine || out.stderr != c.says {
 				t.Errorf("with %v, the engine is loaded: %v, and it says %q", c.env, k.engine, out.stderr)
 			}
 		}

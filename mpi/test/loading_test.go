@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 var (
@@ -96,7 +96,7 @@ func TestOpenMPIListsTheComponentAndObeysItsPriority(t *testing.T) {
 func TestCAPI(t *testing.T) {
 	t.Parallel()
 	needLibraries(t)
-	bed.Programs(t, "pkg-config")
+	testbed.Programs(t, "pkg-config")
 	flags, err := exec.CommandContext(t.Context(), "pkg-config", "--cflags", "--libs", filepath.Join(build, "lib/pkgconfig/tutti.pc")).Output()
 	if err != nil {
 		t.Fatal(err)

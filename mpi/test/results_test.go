@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 var collectives = strings.Fields(`barrier bcast reduce allreduce reduce_scatter_block reduce_scatter scan exscan
@@ -16,10 +16,21 @@ var collectives = strings.Fields(`barrier bcast reduce allreduce reduce_scatter_
 func TestEveryCollectiveIsServedAndRight(t *testing.T) {
 	t.Parallel()
 	under(t, allHosts, func(t *testing.T, h host) {
-		for _, ranks := range []int{2, 3} { // only ranks with a CPU each have pockets
+		for _, ranks := range []int{2, 3} {
 			h.run(t, job{ranks: ranks}, h.program(t, "collectives"), "every_collective").servedAll(t, collectives...)
 		}
 	})
+}
+
+// These are the calls that mpi/api/stepper.c makes through eager buffers. Where ranks outnumber CPUs, those of more
+// than a slot that go one way, such as bcast and scan, stay in Go.
+func TestRepeatedShortCallsAreRight(t *testing.T) {
+	t.Parallel()
+	for _, ranks := range []int{2, 3, 4, 5, 8, 9, 16} {
+		t.Run(fmt.Sprint(ranks), func(t *testing.T) {
+			component.run(t, job{ranks: ranks}, component.program(t, "collectives"), "repeated_short_calls").servedAll(t, collectives...)
+		})
+	}
 }
 
 func TestStatsCountAnAlltoallvByItsLongestBlock(t *testing.T) {
@@ -49,9 +60,9 @@ func TestCollectivesAcrossNodes(t *testing.T) {
 }
 
 func TestBcastBeyond2GiB(t *testing.T) {
-	bed.Slow(t)
+	testbed.Slow(t)
 	t.Parallel()
-	bed.Memory(t, 6<<30)
+	testbed.Memory(t, 6<<30)
 	aloneUnder(t, []host{ompi4, component}, func(t *testing.T, h host) {
 		h.run(t, job{before: "export TUTTI_NODE=$RANK"}, h.program(t, "types"), "beyond_2_gib").
 			says(t, "bcast served=1 passed=0 bytes=2147483696")
@@ -74,7 +85,7 @@ func TestErrorsGoThroughTheHandler(t *testing.T) {
 	t.Parallel()
 	under(t, allHosts, func(t *testing.T, h host) {
 		var j job
-		if h.MPI != bed.MPICH5 && h.MPI != bed.StandardABI && h.MPI != bed.MVAPICH4 { // conda-forge builds those without their checks
+		if h.MPI != testbed.MPICH5 && h.MPI != testbed.StandardABI && h.MPI != testbed.MVAPICH4 { // conda-forge builds those without their checks
 			j.env = []string{"HOST_CHECKS_ARGUMENTS=1"}
 		}
 		h.run(t, j, h.program(t, "comms"), "errors").says(t, "allreduce(sum, 2 × float64)")

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 func TestAddressSanitizerFindsOnlyTheProgramsFaults(t *testing.T) {
@@ -23,8 +23,8 @@ func TestAddressSanitizerFindsOnlyTheProgramsFaults(t *testing.T) {
 }
 
 func TestValgrindFindsNothingMore(t *testing.T) {
-	bed.Slow(t)
-	bed.Programs(t, "valgrind")
+	testbed.Slow(t)
+	testbed.Programs(t, "valgrind")
 	findings := func(j job) int {
 		out := mpich4.run(t, j, "valgrind", "--leak-check=full", "--suppressions="+build+"/share/tutti/valgrind.supp",
 			mpich4.program(t, "limits"), "sums")

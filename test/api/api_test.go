@@ -2,6 +2,7 @@ package api
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
@@ -9,8 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
 	"github.com/tutti/tutti/internal/config"
+	"github.com/tutti/tutti/internal/rules"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 const (
@@ -22,12 +24,12 @@ var record = flag.Bool("record", false, "add what is new to "+recordFile)
 
 // Each line is one promise. So a change shows as a line that has gone, and one that is new.
 func TestWhatWasPromisedIsKept(t *testing.T) {
-	if bed.Race {
+	if testbed.Race {
 		t.Skip("the race detector has nothing to see here")
 	}
 	promised := lines(read(t, recordFile))
 	present := slices.Concat(goAPI(t), header(read(t, "../../mpi/include/tutti.h")), symbols(t),
-		commands(t, bed.Build(t, module+"/cmd/tutti")), settings())
+		commands(t, testbed.Build(t, module+"/cmd/tutti")), settings(), algorithms())
 	if gone := without(promised, present); gone != nil {
 		t.Errorf("users rely on these, which are gone or changed; put them back:\n%s", strings.Join(gone, "\n"))
 	}
@@ -39,6 +41,25 @@ func TestWhatWasPromisedIsKept(t *testing.T) {
 	default:
 		t.Errorf("these are new; to promise them for good, run go test ./test/api -record:\n%s", strings.Join(added, "\n"))
 	}
+}
+
+// Each name is a promise for good, so a package that wants more must be worth it.
+func TestPackagesForRuntimesExportLittle(t *testing.T) {
+	const most = 64
+	name := regexp.MustCompile(`(?m)^go (coll|sm|tuned|hier|bootstrap|mpool|transport|transporttest|shm|tcp|verbs|ofi|ucx)\.\w+ `)
+	if n := len(name.FindAllString(read(t, recordFile), -1)); n == 0 || n > most {
+		t.Errorf("they export %d names, and may have %d", n, most)
+	}
+}
+
+// Stored rules hold their names.
+func algorithms() (api []string) {
+	for _, kind := range rules.Kinds() {
+		for _, name := range rules.Algorithms(kind) {
+			api = append(api, fmt.Sprint("algorithm ", kind, " ", name))
+		}
+	}
+	return api
 }
 
 func settings() (api []string) {
@@ -98,7 +119,7 @@ func run(t *testing.T, command ...string) string {
 	t.Helper()
 	var complaints strings.Builder
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
-	cmd.Env, cmd.Stderr = bed.Environ(), &complaints
+	cmd.Env, cmd.Stderr = testbed.Environ(), &complaints
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("%v: %v\n%s", command, err, &complaints)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 var (
@@ -57,7 +57,7 @@ func header(text string) (api []string) {
 
 // symbols builds the libraries apart from build/, which other tests are using.
 func symbols(t *testing.T) (api []string) {
-	bed.Programs(t, "make", "cc")
+	testbed.Programs(t, "make", "cc")
 	dir := t.TempDir()
 	for _, name := range []string{"Makefile", "cmd", "mpi", "packaging"} {
 		source, err := filepath.Abs("../../" + name)

@@ -86,6 +86,13 @@ func describeType(name string, typ types.Type) (api []string) {
 				api = append(api, strings.TrimSpace(fmt.Sprintf("%s.%s %s %s %s", name, field.Name(), kind, spell(field.Type()), fields.Tag(i))))
 			}
 		}
+	} else if methods, ok := typ.Underlying().(*types.Interface); ok && isSealed(methods) {
+		api = append(api, head+" sealed interface")
+		for f := range methods.Methods() {
+			if f.Exported() {
+				api = append(api, fmt.Sprintf("%s.%s method %s", name, f.Name(), signature(f.Signature())))
+			}
+		}
 	} else {
 		api = append(api, head+" "+spell(typ.Underlying())) // whole, since even a new method of an interface is a break
 	}
@@ -99,6 +106,11 @@ func describeType(name string, typ types.Type) (api []string) {
 		}
 	}
 	return api
+}
+
+// isSealed reports whether only its own package can implement an interface, which may then gain methods.
+func isSealed(i *types.Interface) bool {
+	return slices.ContainsFunc(slices.Collect(i.Methods()), func(f *types.Func) bool { return !f.Exported() })
 }
 
 // signature leaves out the names of parameters, which no caller depends on.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 // BenchmarkAllreduceOnLimitedLinks reports how near a 16 MiB allreduce on 4 hosts of 2 ranks comes to the time that
@@ -18,7 +18,7 @@ func BenchmarkAllreduceOnLimitedLinks(b *testing.B) {
 		leastSeconds = 2.0 * (hosts - 1) / hosts * bytes * 8 / rate * 1514 / (1514 - 66)
 	)
 	measure := func(b *testing.B, script string) {
-		c := bed.NewCluster(b, bed.ClusterConfig{Hosts: hosts, Rate: rate})
+		c := testbed.NewCluster(b, testbed.ClusterConfig{Hosts: hosts, Rate: rate})
 		total := 0.0
 		for b.Loop() {
 			r, seconds := c.Head.Run(b, script).Expect(0), 0.0
@@ -34,7 +34,7 @@ func BenchmarkAllreduceOnLimitedLinks(b *testing.B) {
 
 	const placement = "cn1:2,cn2:2,cn3:2,cn4:2"
 	b.Run("tutti", func(b *testing.B) { measure(b, "tutti run --bind none --hosts "+placement+" probe time") })
-	for _, library := range []bed.MPI{bed.OpenMPI4, bed.OpenMPI5} {
+	for _, library := range []testbed.MPI{testbed.OpenMPI4, testbed.OpenMPI5} {
 		b.Run(library.Name, func(b *testing.B) {
 			source, err := filepath.Abs("testdata/allreduce.c")
 			if err != nil {

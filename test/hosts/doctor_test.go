@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 // A diagnosis is the doctor's JSON, as a program outside would read it.
@@ -23,7 +23,7 @@ type diagnosis struct {
 	}
 }
 
-func diagnose(t *testing.T, h *bed.Host, script string, status int) (d diagnosis) {
+func diagnose(t *testing.T, h *testbed.Host, script string, status int) (d diagnosis) {
 	t.Helper()
 	r := h.Run(t, script+" --format json").Expect(status)
 	if err := json.Unmarshal([]byte(r.Stdout), &d); err != nil || d.Version != 1 || d.Healthy != (status == 0) {
@@ -62,7 +62,7 @@ func TestDoctorFailsForWhatWouldFailAJob(t *testing.T) {
 
 func TestDoctorShowsEachWayBetweenHosts(t *testing.T) {
 	c := cluster(t, 2)
-	c.Block(t, bed.Ethernet)
+	c.Block(t, testbed.Ethernet)
 	var got []string
 	for _, n := range diagnose(t, c.Head, "tutti doctor --hosts cn1,cn2", 0).Nodes {
 		got = append(got, fmt.Sprint(n.Host, n.Paths))

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 func TestKilledRankEndsAllAndIsNamed(t *testing.T) {
@@ -89,7 +89,7 @@ func TestKilledAgentOrKeeperEndsTheJob(t *testing.T) {
 		job := c.Head.Start(t, `tutti run --hosts cn1,cn2 sh -c 'echo $PPID >/run/keeper; sleep 1000 & exec probe sleep'`)
 		job.Await("sleeping", 2)
 		c.Hosts[1].Do(t, "kill -KILL "+victim)
-		job.Wait().Expect(bed.Failure, want)
+		job.Wait().Expect(testbed.Failure, want)
 		awaitClean(t, c)
 	}
 }

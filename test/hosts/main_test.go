@@ -3,20 +3,20 @@ package hosts
 import (
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
-func TestMain(m *testing.M) { bed.ClusterMain(m) }
+func TestMain(m *testing.M) { testbed.ClusterMain(m) }
 
 // cluster makes the test parallel, and gives it so many hosts of its own.
-func cluster(t *testing.T, hosts int) *bed.Cluster {
+func cluster(t *testing.T, hosts int) *testbed.Cluster {
 	t.Helper()
 	t.Parallel()
-	return bed.NewCluster(t, bed.ClusterConfig{Hosts: hosts})
+	return testbed.NewCluster(t, testbed.ClusterConfig{Hosts: hosts})
 }
 
 // awaitClean returns when nothing of a job is left.
-func awaitClean(t *testing.T, c *bed.Cluster) {
+func awaitClean(t *testing.T, c *testbed.Cluster) {
 	t.Helper()
 	c.AwaitNone(t, "probe", "sleep", "job-agent", "job-keeper")
 }

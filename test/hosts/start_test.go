@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 func TestHostfilePlacesRanksAndNamesUsers(t *testing.T) {
@@ -74,7 +74,7 @@ func TestHostThatCannotStartIsNamedAndNoRankRuns(t *testing.T) {
 	c.Hosts[2].Cut(t)
 	c.Write(t, "other-version", "#!/bin/sh\n"+`printf '\0tutti job-agent 0\n'; cat`)
 	// Only the head and cn1 have these.
-	for _, h := range []*bed.Host{c.Head, c.Hosts[0]} {
+	for _, h := range []*testbed.Host{c.Head, c.Hosts[0]} {
 		h.Do(t, `mkdir /run/dir && ln -s "$(command -v tutti)" /run/link && cp /run/link /dev/shm/tutti && ln -s /bin/touch /run/touch`)
 	}
 	for _, bad := range []struct {
@@ -117,7 +117,7 @@ func TestModexIsTheSameAtTwoAndThirtyTwoRanksANode(t *testing.T) {
 
 // It is not parallel, since it leaves no CPU for the tests that keep time.
 func TestSixtyFourHosts(t *testing.T) {
-	c := bed.NewCluster(t, bed.ClusterConfig{Hosts: 64})
-	c.Head.Run(t, "TUTTI_VERBOSE=1 tutti run --hosts "+c.Names(bed.Ethernet)+" probe").
+	c := testbed.NewCluster(t, testbed.ClusterConfig{Hosts: 64})
+	c.Head.Run(t, "TUTTI_VERBOSE=1 tutti run --hosts "+c.Names(testbed.Ethernet)+" probe").
 		ExpectLines("64 ranks agree").Expect(0, "on 64 nodes", "modex entries=64 ")
 }

@@ -3,7 +3,7 @@ package install
 import (
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 const module = "github.com/tutti/tutti"
@@ -11,7 +11,7 @@ const module = "github.com/tutti/tutti"
 // Git finds the module in a repository made of the working tree, and Go its dependencies in the machine's module cache.
 func TestGoInstallAndGoGetWorkFromAGitURL(t *testing.T) {
 	s := newShell(t)
-	bed.Programs(t, "git")
+	testbed.Programs(t, "git")
 	commit := s.with("GIT_DIR="+s.path("origin"), "GIT_WORK_TREE="+checkout).script(`
 		git init --quiet --initial-branch main
 		git add --all
@@ -30,4 +30,9 @@ func TestGoInstallAndGoGetWorkFromAGitURL(t *testing.T) {
 	user.run("tutti", "version").has(commit[:12])
 	user.benches()
 	user.run("tutti", "run", "-n", "2", "program").has("sum 3")
+
+	// The examples that build a runtime of their own need nothing that a module outside this one lacks.
+	fetching.script("cd program; cp -r " + checkout + "/examples/mailbox " + checkout + "/examples/segment .; go mod tidy; go test ./mailbox; go build -o ../bin/ ./mailbox ./segment")
+	user.run("mailbox").has("the sum of 5 ranks is 10")
+	user.run("tutti", "run", "-n", "3", "segment").has("ranks [0 1 2] have the squares [0 1 4]")
 }

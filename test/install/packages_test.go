@@ -6,13 +6,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 // runMake has a strict umask, which must not keep other users from what is installed.
 func (s shell) runMake(arguments string) {
 	s.t.Helper()
-	bed.Programs(s.t, "make", "cc")
+	testbed.Programs(s.t, "make", "cc")
 	s.run("make", "-C", checkout)
 	s.with("CHECKOUT=" + checkout).script(`umask 077; make -C "$CHECKOUT" ` + arguments)
 }
@@ -32,7 +32,7 @@ func TestTheTarballWorksWhereverItIsPut(t *testing.T) {
 
 func TestTheDebianPackageWorks(t *testing.T) {
 	s := newShell(t)
-	bed.Programs(t, "dpkg-deb")
+	testbed.Programs(t, "dpkg-deb")
 	s.runMake(`deb DIST="$PWD"`)
 	s.script("dpkg-deb --field tutti_*.deb").has("Package: tutti\n", "Depends: libc6 (>= 2.")
 	s.script("dpkg-deb --extract tutti_*.deb root")
@@ -42,10 +42,10 @@ func TestTheDebianPackageWorks(t *testing.T) {
 // works uses every part of an installation, as an ordinary user.
 func (s shell) works(prefix string) {
 	t, user := s.t, s.asUser(filepath.Join(prefix, "bin"))
-	bed.Programs(t, "git", "man", "pkg-config", "cmake")
+	testbed.Programs(t, "git", "man", "pkg-config", "cmake")
 
 	user.benches()
-	for _, mpi := range []bed.MPI{bed.OpenMPI4, bed.MPICH4} {
+	for _, mpi := range []testbed.MPI{testbed.OpenMPI4, testbed.MPICH4} {
 		user.run(slices.Concat([]string{"cc", "-Wall", "-Wextra", "-Werror", "-o", "app", "app.c"}, mpi.CFlags(t))...)
 		user.with("TUTTI_STATS=1").run(append(mpi.Launcher(t, 2), "tutti", "mpi", "./app")...).
 			has("sum 3", "allreduce served=1 passed=0", prefix+"/lib/libtutti-mpi.so", prefix+"/lib/tutti/libtutti-engine.so")
@@ -60,6 +60,6 @@ func (s shell) works(prefix string) {
 	user.with("PREFIX=" + prefix).script(`. "$PREFIX/share/bash-completion/completions/tutti"; complete -p tutti`).has("-F")
 
 	commit, err := exec.CommandContext(t.Context(), "git", "rev-parse", "--short", "HEAD").Output()
-	bed.Need(t, "a git checkout", err)
+	testbed.Need(t, "a git checkout", err)
 	user.run("tutti", "version").has(string(commit[:7]), prefix+"/lib/libtutti-mpi.so")
 }

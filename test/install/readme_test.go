@@ -6,14 +6,14 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 // This test is here since it runs make in the checkout, as the others do, and they take turns.
 func TestTheReadmesCommandsWork(t *testing.T) {
 	s := newShell(t)
 	s.dir = checkout
-	bed.Programs(t, "make", "cc", "mpicc", "mpirun")
+	testbed.Programs(t, "make", "cc", "mpicc", "mpirun")
 	readme, err := os.ReadFile(filepath.Join(checkout, "README.md"))
 	check(t, err)
 	script := ""

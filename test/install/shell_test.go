@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 var checkout, _ = filepath.Abs("../..")
@@ -25,8 +25,8 @@ type shell struct {
 // newShell starts in a copy of testdata, where any user may write.
 func newShell(t *testing.T) shell {
 	t.Helper()
-	bed.Slow(t)
-	if bed.Race {
+	testbed.Slow(t)
+	if testbed.Race {
 		t.Skip("the race detector sees nothing of these programs")
 	}
 	dir := t.TempDir()
@@ -46,8 +46,8 @@ func (s shell) with(variables ...string) shell {
 
 // asUser returns the shell of an ordinary user, who has nothing in the environment but a home and a path.
 func (s shell) asUser(bin string) shell {
-	bed.Programs(s.t, "setpriv")
-	id := fmt.Sprint(bed.Stranger)
+	testbed.Programs(s.t, "setpriv")
+	id := fmt.Sprint(testbed.Stranger)
 	s.prefix = []string{"setpriv", "--reuid", id, "--regid", id, "--clear-groups",
 		"env", "-i", "HOME=" + s.dir, "TMPDIR=" + s.dir, "PATH=" + bin + ":/usr/bin:/bin"}
 	return s
@@ -57,7 +57,7 @@ func (s shell) run(command ...string) output {
 	s.t.Helper()
 	ctx, cancel := context.WithTimeout(s.t.Context(), 8*time.Minute)
 	defer cancel()
-	cmd := bed.Isolated(ctx, s.t, slices.Concat(s.prefix, command)...)
+	cmd := testbed.Isolated(ctx, s.t, slices.Concat(s.prefix, command)...)
 	cmd.Dir, cmd.WaitDelay = s.dir, 5*time.Second
 	out, err := cmd.CombinedOutput()
 	if err != nil {

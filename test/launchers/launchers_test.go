@@ -4,16 +4,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
-func TestMain(m *testing.M) { bed.ClusterMain(m) }
+func TestMain(m *testing.M) { testbed.ClusterMain(m) }
 
 // A launcher starts four ranks, two on each of cn1 and cn2.
 type launcher struct {
 	name      string
 	command   string // "mpiexec" stands for that of the library
-	library   bed.MPI
+	library   testbed.MPI
 	startedBy string // as the ranks see it
 }
 
@@ -22,12 +22,12 @@ var launchers = []launcher{
 	{name: "own-variables", command: "tutti run -n 4 --hosts cn1,cn2 ./own-variables", startedBy: "tutti run or TUTTI_RANK"},
 	{name: "master-variables", command: "tutti run -n 4 --hosts cn1,cn2 ./master-variables", startedBy: "RANK and WORLD_SIZE"},
 
-	{"mpich4", "mpiexec -n 4 -hosts cn1:2,cn2:2", bed.MPICH4, "PMI-1"},
-	{"mpich4-port", "mpiexec -n 4 -hosts cn1:2,cn2:2 -pmi-port", bed.MPICH4, "PMI-1"},
-	{"mpich5", "mpiexec -n 4 -hosts cn1:2,cn2:2", bed.MPICH5, "PMI-1"},
-	{"impi", "mpiexec -n 4 -hosts cn1,cn2 -ppn 2 -bootstrap ssh", bed.IntelMPI, "PMI-1"},
-	{"ompi4", "mpiexec -n 4 --host cn1:2,cn2:2 -x PATH", bed.OpenMPI4, "PMIx"},
-	{"ompi5", "mpiexec -n 4 --host cn1:2,cn2:2 -x PATH", bed.OpenMPI5, "PMIx"},
+	{"mpich4", "mpiexec -n 4 -hosts cn1:2,cn2:2", testbed.MPICH4, "PMI-1"},
+	{"mpich4-port", "mpiexec -n 4 -hosts cn1:2,cn2:2 -pmi-port", testbed.MPICH4, "PMI-1"},
+	{"mpich5", "mpiexec -n 4 -hosts cn1:2,cn2:2", testbed.MPICH5, "PMI-1"},
+	{"impi", "mpiexec -n 4 -hosts cn1,cn2 -ppn 2 -bootstrap ssh", testbed.IntelMPI, "PMI-1"},
+	{"ompi4", "mpiexec -n 4 --host cn1:2,cn2:2 -x PATH", testbed.OpenMPI4, "PMIx"},
+	{"ompi5", "mpiexec -n 4 --host cn1:2,cn2:2 -x PATH", testbed.OpenMPI5, "PMIx"},
 
 	{name: "srun-none", command: "srun -N 2 -n 4 --mpi=none", startedBy: "srun"},
 	{name: "srun-pmi2", command: "srun -N 2 -n 4 --mpi=pmi2", startedBy: "PMI-2"},
@@ -47,17 +47,17 @@ var scripts = map[string]string{
 }
 
 // cluster makes the test parallel, and gives it two hosts of its own.
-func cluster(t *testing.T) *bed.Cluster {
+func cluster(t *testing.T) *testbed.Cluster {
 	t.Helper()
 	t.Parallel()
-	c := bed.NewCluster(t, bed.ClusterConfig{Hosts: 2})
+	c := testbed.NewCluster(t, testbed.ClusterConfig{Hosts: 2})
 	for name, text := range scripts {
 		c.Write(t, name, "#!/bin/sh\n"+text+"\n")
 	}
 	return c
 }
 
-func slurmCluster(t *testing.T) *bed.Cluster {
+func slurmCluster(t *testing.T) *testbed.Cluster {
 	t.Helper()
 	c := cluster(t)
 	c.StartSlurm(t)
@@ -67,11 +67,11 @@ func slurmCluster(t *testing.T) *bed.Cluster {
 // A trial is one case of the suite under one launcher.
 type trial struct {
 	*testing.T
-	*bed.Cluster
+	*testbed.Cluster
 	launcher
 }
 
-func (t trial) run(program string) bed.Result {
+func (t trial) run(program string) testbed.Result {
 	t.Helper()
 	return t.Head.Run(t, t.command+" "+program)
 }
@@ -89,7 +89,7 @@ var suite = map[string]func(trial){
 	},
 	"SecondInitWorksOrSaysWhyNot": func(t trial) {
 		if r := t.run("probe again"); strings.HasPrefix(t.startedBy, "PMI") {
-			r.Expect(bed.Failure, "can call Init only once")
+			r.Expect(testbed.Failure, "can call Init only once")
 		} else {
 			r.ExpectLines("4 ranks agree", "4 ranks agree")
 		}
@@ -98,13 +98,13 @@ var suite = map[string]func(trial){
 		t.run("tutti doctor").Expect(0, "4 ranks, started by "+t.startedBy, `^cn1 +cn2 +ok `, `^cn2 +cn1 +ok `, "No problem found on 2 node")
 	},
 	"AbortEndsRanksOutsideAnyCall": func(t trial) {
-		t.run("probe abort sleep").Expect(bed.Failure, "rank 3 on cn2.* aborted the job: the probe gives up")
+		t.run("probe abort sleep").Expect(testbed.Failure, "rank 3 on cn2.* aborted the job: the probe gives up")
 	},
 	"RankThatNeverComesIsNamed": func(t trial) {
-		t.run(`env TUTTI_START_TIMEOUT=2s ./on-rank 2 'exec sleep 1000' probe`).Expect(bed.Failure, "waited 2s for rank 2;")
+		t.run(`env TUTTI_START_TIMEOUT=2s ./on-rank 2 'exec sleep 1000' probe`).Expect(testbed.Failure, "waited 2s for rank 2;")
 	},
 	"SettingsThatDisagreeAreNamed": func(t trial) {
-		t.run(`./on-rank 3 'export TUTTI_SINGLE_COPY=off' probe`).Expect(bed.Failure, `TUTTI_SINGLE_COPY is "auto" on rank 0 but "off" on rank 3`)
+		t.run(`./on-rank 3 'export TUTTI_SINGLE_COPY=off' probe`).Expect(testbed.Failure, `TUTTI_SINGLE_COPY is "auto" on rank 0 but "off" on rank 3`)
 	},
 }
 
@@ -113,7 +113,7 @@ func TestEveryLauncher(t *testing.T) {
 	for _, l := range launchers {
 		t.Run(l.name, func(t *testing.T) {
 			c := cluster(t)
-			if l.library != (bed.MPI{}) {
+			if l.library != (testbed.MPI{}) {
 				l.command = strings.Replace(l.command, "mpiexec", l.library.Mpiexec(t), 1)
 			} else if !strings.HasPrefix(l.command, "tutti") {
 				c.StartSlurm(t)

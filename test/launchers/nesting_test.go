@@ -5,13 +5,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 func TestInnermostLauncherCounts(t *testing.T) {
 	c := slurmCluster(t)
 	const allocation = "salloc -Q -N 2 -n 4 "
-	hydra, openMPI := bed.MPICH4.Mpiexec(t), bed.OpenMPI4.Mpiexec(t)
+	hydra, openMPI := testbed.MPICH4.Mpiexec(t), testbed.OpenMPI4.Mpiexec(t)
 	for _, nest := range []struct {
 		launchers   string
 		jobs, ranks int
@@ -19,10 +19,10 @@ func TestInnermostLauncherCounts(t *testing.T) {
 		{allocation, 1, 1},
 		{allocation + "tutti run -n 3", 1, 3},
 		{allocation + hydra, 1, 4},
-		{allocation + bed.MPICH5.Mpiexec(t), 1, 4},
-		{allocation + bed.IntelMPI.Mpiexec(t), 1, 4},
+		{allocation + testbed.MPICH5.Mpiexec(t), 1, 4},
+		{allocation + testbed.IntelMPI.Mpiexec(t), 1, 4},
 		{allocation + openMPI, 1, 4},
-		{allocation + bed.OpenMPI5.Mpiexec(t), 1, 4},
+		{allocation + testbed.OpenMPI5.Mpiexec(t), 1, 4},
 		{allocation + hydra + " -n 1", 1, 1},
 		{"srun -N 2 -n 2 --mpi=none tutti run -n 3", 2, 3},
 		{"srun -N 2 -n 2 --mpi=pmi2 tutti run -n 3", 2, 3},

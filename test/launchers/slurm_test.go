@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 // batch runs a script as a job of four tasks on two nodes, and returns its output. It does not use sbatch --wait,
 // which looks only every few seconds.
-func batch(t *testing.T, c *bed.Cluster, script string) bed.Result {
+func batch(t *testing.T, c *testbed.Cluster, script string) testbed.Result {
 	t.Helper()
 	c.Write(t, "script", "#!/bin/sh\n"+script+"\n")
 	return c.Head.Run(t, `sbatch -N 2 -n 4 --requeue --open-mode=append -o out script >/dev/null &&
@@ -42,8 +42,8 @@ func TestTasksThatAreDealtOutUnevenlyFindTheirNodes(t *testing.T) {
 func TestPlainSrunWithoutASharedHomeAsksForAKey(t *testing.T) {
 	c := slurmCluster(t)
 	const srun = " srun -N 2 -n 2 --mpi=none probe"
-	c.Head.Run(t, "HOME=/dev/null"+srun).Expect(bed.Failure, "export TUTTI_JOB_KEY=")
-	c.Head.Run(t, "HOME=/run TUTTI_START_TIMEOUT=1s"+srun).Expect(bed.Failure, "if the nodes share no home directory, set TUTTI_JOB_KEY")
+	c.Head.Run(t, "HOME=/dev/null"+srun).Expect(testbed.Failure, "export TUTTI_JOB_KEY=")
+	c.Head.Run(t, "HOME=/run TUTTI_START_TIMEOUT=1s"+srun).Expect(testbed.Failure, "if the nodes share no home directory, set TUTTI_JOB_KEY")
 	c.Head.Run(t, "HOME=/run TUTTI_JOB_KEY=0123456789abcdef"+srun).ExpectLines("2 ranks agree")
 }
 
@@ -56,5 +56,5 @@ func TestAgentsInAnAllocationNeedNoSSH(t *testing.T) {
 	c.Head.Run(t, run+`sh -c 'echo $TUTTI_RANK $(uname -n)'`).ExpectLines("0 cn1", "1 cn1", "2 cn2", "3 cn2")
 	c.Head.Do(t, `head -c 1000000 "$(command -v tutti)" >data && `+run+"cat <data | cmp - data")
 	c.Head.Run(t, `cp "$(command -v tutti)" /run && `+strings.Replace(run, "tutti", "/run/tutti", 1)+"true").
-		Expect(bed.Failure, "on cn1: /run/tutti cannot be run there")
+		Expect(testbed.Failure, "on cn1: /run/tutti cannot be run there")
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 const (
@@ -52,7 +52,7 @@ func TestBadStartIsExplainedToBothRanks(t *testing.T) {
 
 func TestLauncherThatCannotBeUsedNeverMakesJobsOfOne(t *testing.T) {
 	c := cluster(t)
-	hydra, openMPI := bed.MPICH4.Mpiexec(t)+" -n 2 ", bed.OpenMPI4.Mpiexec(t)+" -n 2 "
+	hydra, openMPI := testbed.MPICH4.Mpiexec(t)+" -n 2 ", testbed.OpenMPI4.Mpiexec(t)+" -n 2 "
 	for script, want := range map[string]string{
 		hydra + `bash -c 'exec {PMI_FD}>&- probe'`:                                         "PMI_FD=.* is not a socket",
 		hydra + "env -u PMI_FD probe":                                                      "PMI_SIZE=2 comes from a launcher that offers neither",
@@ -61,7 +61,7 @@ func TestLauncherThatCannotBeUsedNeverMakesJobsOfOne(t *testing.T) {
 		"mkdir lib && : >lib/libpmix.so.2 && " + openMPI + "env LD_LIBRARY_PATH=lib probe": "the launcher offers PMIx, but: .*libpmix.so.2",
 	} {
 		t.Run("", func(t *testing.T) {
-			if r := c.Head.Run(t, script).Expect(bed.Failure, want); strings.Contains(r.Stdout, "agree") {
+			if r := c.Head.Run(t, script).Expect(testbed.Failure, want); strings.Contains(r.Stdout, "agree") {
 				t.Error(r)
 			}
 		})

@@ -81,7 +81,7 @@ func TestReadmeShowsItsExampleAsItIs(t *testing.T) {
 // sources returns the product's code, with the strings that span lines joined.
 func sources(t *testing.T) string {
 	var all strings.Builder
-	for _, dir := range []string{"cmd", "internal", "mpi"} {
+	for _, dir := range []string{"bench", "bootstrap", "cmd", "coll", "internal", "mpi", "mpool", "transport"} {
 		err := fs.WalkDir(checkout, dir, func(name string, _ fs.DirEntry, err error) error {
 			if ext := path.Ext(name); (ext == ".go" || ext == ".c") && !strings.Contains(name, "test") {
 				all.WriteString(read(t, name))

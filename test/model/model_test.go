@@ -9,13 +9,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/bed"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 // Each model must hold as it is, and fail without any one of its guards.
 func TestModels(t *testing.T) {
-	bed.Slow(t)
-	bed.Programs(t, "spin", "gcc")
+	testbed.Slow(t)
+	testbed.Programs(t, "spin", "gcc")
 	for _, name := range []string{"slots.pml", "bell.pml", "pool.pml"} {
 		text, err := os.ReadFile(name)
 		if err != nil {
@@ -30,7 +30,8 @@ func TestModels(t *testing.T) {
 				if without == "WHOLE" {
 					want = "errors: 0"
 				}
-				if !strings.Contains(out, want) || strings.Contains(out, "depth too small") {
+				cutShort := strings.Contains(out, "depth too small") || without == "WHOLE" && strings.Contains(out, "Search not completed")
+				if !strings.Contains(out, want) || cutShort {
 					t.Errorf("want %q:\n%s", want, out)
 				}
 			})
@@ -43,7 +44,7 @@ func verify(t *testing.T, name, macro string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.CommandContext(t.Context(), "sh", "-ec", `spin -D"$1" -a "$2"; gcc -w -DSAFETY -o pan pan.c; ./pan -w20`, "sh", macro, model)
+	cmd := exec.CommandContext(t.Context(), "sh", "-ec", `spin -D"$1" -a "$2"; gcc -w -DSAFETY -o pan pan.c; ./pan -w22`, "sh", macro, model)
 	cmd.Dir = t.TempDir()
 	out, err := cmd.CombinedOutput()
 	if err != nil {

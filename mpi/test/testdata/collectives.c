@@ -5,13 +5,14 @@ enum { MOST_RANKS = 16, UNTOUCHED = -7 };
 
 static MPI_Comm comm;
 static int count, root;
+static int salt; /* changes between repeated calls, so that stale data is wrong data */
 static bool in_place;
 
 /* Ints, with a hole after each if the rank's type is spaced. */
 static MPI_Datatype type;
 static int stride;
 
-static int value(int from, int to, int i) { return 1000 * from + 37 * to + i % 1009; }
+static int value(int from, int to, int i) { return 1000 * from + 37 * to + i % 1009 + salt; }
 
 /* In the v forms, blocks differ in length, and lie in reverse order with gaps. */
 struct blocks {
@@ -260,4 +261,39 @@ static void every_collective(void)
 	MPI_Op_free(&own);
 }
 
-int main(int argc, char **argv) { return run_case(argv[argc - 1], (struct test_case[]){CASE(every_collective), {0}}); }
+/* The root comes round to each eager buffer again while its readers sleep. */
+static void root_runs_ahead(void)
+{
+	enum { CALLS = 40, SLEEP_AT = 4, N = 100 };
+	for (int call = 0, data[N]; call < CALLS; call++) {
+		for (int i = 0; i < N; i++)
+			data[i] = rank == 0 ? value(call, 0, i) : UNTOUCHED;
+		if (rank != 0 && call == SLEEP_AT)
+			usleep(100000);
+		MPI_Bcast(data, N, MPI_INT, 0, comm);
+		for (int i = 0; i < N; i++)
+			CHECK(data[i] == value(call, 0, i), "element %d of bcast %d", i, call);
+	}
+}
+
+/* C makes a short call from its third time on. The counts go from just too long for a slot to all of an eager buffer. */
+static void repeated_short_calls(void)
+{
+	enum { REPEATS = 6 };
+	start(MPI_THREAD_SINGLE);
+	comm = MPI_COMM_WORLD, type = MPI_INT, stride = 1;
+	root_runs_ahead();
+	const int counts[] = {11, 60, 1024};
+	for (int i = 0; i < 2 * LENGTH(counts); i++) {
+		count = counts[i / 2], in_place = i % 2, root = i % size;
+		for (salt = 0; salt < REPEATS; salt++)
+			moves();
+		for (salt = 0; salt < REPEATS; salt++)
+			reductions(MPI_SUM);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	return run_case(argv[argc - 1], (struct test_case[]){CASE(every_collective), CASE(repeated_short_calls), {0}});
+}

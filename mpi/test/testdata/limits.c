@@ -34,7 +34,7 @@ static void churn(void)
 }
 
 /* Prints the address space and the data in MiB, the threads, and whether the engine is loaded. */
-static void takings(void)
+static void footprint(void)
 {
 	sums();
 	churn();
@@ -74,5 +74,5 @@ static void greedy(void)
 
 int main(int argc, char **argv)
 {
-	return run_case(argv[argc - 1], (struct test_case[]){CASE(sums), CASE(takings), CASE(greedy), {0}});
+	return run_case(argv[argc - 1], (struct test_case[]){CASE(sums), CASE(footprint), CASE(greedy), {0}});
 }

@@ -7,9 +7,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tutti/tutti/internal/coll"
-	"github.com/tutti/tutti/internal/coll/board"
-	"github.com/tutti/tutti/internal/coll/plan"
+	"github.com/tutti/tutti/internal/agree"
+	"github.com/tutti/tutti/internal/board"
+	"github.com/tutti/tutti/internal/plan"
 )
 
 func main() {
@@ -18,9 +18,9 @@ func main() {
 	fmt.Printf("enum { POST = %d, TAKE = %d, FETCH = %d, RELEASE_BELOW = %d, COPY = %d, FOLD = %d };\n",
 		plan.Post, plan.Take, plan.Fetch, plan.Release, plan.Copy, plan.Reduce)
 	fmt.Printf("enum { SRC_AREA = %d, DST_AREA = %d, SCRATCH_AREA = %d, BLOCK_AREAS = %d };\n", plan.Src, plan.Dst, plan.Scratch, plan.Blocks)
-	fmt.Printf("enum { INLINE = %d, STAGED = %d, INLINE_SIZE = %d, POCKETS = %d, POCKET_SIZE = %d, RENEW_EVERY = %d };\n",
-		board.Inline, board.Staged, board.InlineSize, board.Pockets, board.PocketSize, board.RenewEvery)
-	fmt.Printf("#define LENGTH_MASK UINT64_C(%#x)\n", coll.LengthMask)
+	fmt.Printf("enum { INLINE = %d, STAGED = %d, INLINE_SIZE = %d, EAGER_BUFFERS = %d, EAGER_SIZE = %d, RENEW_EVERY = %d };\n",
+		board.Inline, board.Staged, board.InlineSize, board.EagerBuffers, board.EagerSize, board.RenewEvery)
+	fmt.Printf("#define LENGTH_MASK UINT64_C(%#x)\n", agree.LengthMask)
 	for _, value := range board.Layouts {
 		declare(reflect.TypeOf(value), "")
 	}

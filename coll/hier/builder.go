@@ -1,0 +1,108 @@
+package hier
+
+import (
+	"github.com/tutti/tutti/coll"
+	"github.com/tutti/tutti/internal/plan"
+	"github.com/tutti/tutti/internal/ranks"
+)
+
+// A builder is what a member of a communicator writes a plan across nodes with.
+type builder struct {
+	plan.Stages
+	loop   *plan.Writer // which Inside uses too
+	layout *ranks.Layout
+	rules  *plan.Table[plan.LeaderComponent]
+
+	plan.Task
+	plan        *plan.Plan
+	varies      bool // the call is a v-form
+	node, index int  // this rank's place
+}
+
+// Blocks from this length on gain nothing from being gathered into longer messages.
+const longBlock = 4 << 10
+
+// An alltoall through leaders has a step for each rank, which beyond so many outweighs its data.
+const mostHandedOut = 8 << 10
+
+func (b *builder) Build(kind coll.Kind, task *plan.Task) (leaders int) {
+	b.Task, b.plan, b.varies = *task, b.loop.Plan, kind != plan.Ruled(kind)
+	b.node, b.index = b.layout.Place(b.Rank)
+	l, bytes := b.layout, task.Query(kind).Bytes
+	even := !b.isUneven()
+	switch plan.Ruled(kind) {
+	case coll.Barrier, coll.Bcast, coll.Reduce, coll.Allreduce:
+		if l.InOrder || !b.Ordered {
+			return b.pipeline(kind)
+		}
+	case coll.Gather:
+		if bytes < longBlock {
+			return b.gather()
+		}
+	case coll.Scatter:
+		if bytes < longBlock {
+			return b.scatter()
+		}
+	case coll.Allgather:
+		if bytes < longBlock*b.Size {
+			return b.allgather()
+		} else if even {
+			return b.allgatherInGroups()
+		}
+	case coll.ReduceScatter:
+		if l.InOrder && bytes < longBlock*l.Most {
+			return b.reduceScatter()
+		} else if l.InOrder && even {
+			return b.reduceScatterInGroups()
+		}
+	case coll.Alltoall:
+		if even && bytes < longBlock && b.Size <= mostHandedOut {
+			return b.alltoall()
+		}
+	}
+	return 0
+}
+
+func (b *builder) isUneven() bool { return b.layout.Fewest != b.layout.Most }
+
+func (b *builder) neighbours() ranks.List { return b.layout.Nodes[b.node] }
+
+// inside adds a task among this node's members.
+func (b *builder) inside(kind coll.Kind, root int, src, dst plan.Vector) {
+	b.Inside(kind, b.local(root, src, dst))
+}
+
+func (b *builder) local(root int, src, dst plan.Vector) *plan.Task {
+	src.Count, dst.Count = b.neighbours().Len(), b.neighbours().Len()
+	return &plan.Task{Rank: b.index, Size: src.Count, Root: root, Src: src, Dst: dst, Ordered: b.Ordered}
+}
+
+// between fills a schedule with a leader group's task.
+func (b *builder) between(kind coll.Kind, s *plan.Schedule, src, dst plan.Vector, rankOn func(node int) int) {
+	src.Count, dst.Count = len(b.layout.Nodes), len(b.layout.Nodes)
+	task := plan.Task{Rank: b.node, Size: src.Count, Root: b.layout.Node(b.Root), Src: src, Dst: dst, Ordered: b.Ordered}
+	b.Between(kind, &task, s, rankOn)
+}
+
+// leaderGroup returns the ranks that have the same index on all nodes.
+func (b *builder) leaderGroup(index int) func(node int) int {
+	return func(node int) int { return b.layout.Nodes[node].At(index) }
+}
+
+// cross has this rank use the network, if it is to, between the steps so far and further ones.
+func (b *builder) cross(takesPart bool) {
+	if lag := b.loop.Next(); takesPart {
+		b.plan.Cross(lag, 1, 1)
+	}
+	b.loop.Next()
+}
+
+func (b *builder) vector(s plan.Span) plan.Vector { return plan.Vector{Span: s, Unit: b.Src.Unit} }
+
+// reserveIf returns scratch, or on a rank that needs none only its length.
+func (b *builder) reserveIf(needed bool, n int) plan.Span {
+	if needed {
+		return b.plan.Reserve(n)
+	}
+	return plan.Span{Area: plan.Scratch, N: n}
+}

@@ -1,0 +1,152 @@
+// Package queue runs a communicator's requests on a goroutine, in the order in which they were started.
+package queue
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// An Item is work that can be pushed again each time that it is done.
+type Item struct {
+	Work func(context.Context) error
+	Err  error // of the work, once it is done
+
+	turn uint64 // in the queue, from 1
+	next *Item
+}
+
+// A Queue belongs to one goroutine, but that its items may call Refuse. A nil queue has never had an item.
+type Queue struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	broken atomic.Pointer[error]
+
+	mu          sync.Mutex
+	first, last *Item
+	pushed      uint64 // items so far
+	ended       atomic.Uint64
+
+	started, finished chan struct{} // each holds a token if that has happened since the last look
+	patience          *time.Timer
+}
+
+// New returns a queue, whose goroutine lasts until Close.
+func New() *Queue {
+	q := &Queue{started: make(chan struct{}, 1), finished: make(chan struct{}, 1), patience: time.NewTimer(0)}
+	q.ctx, q.cancel = context.WithCancel(context.Background())
+	go q.serve()
+	return q
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// Push has an item run when the earlier ones are done.
+func (q *Queue) Push(it *Item) {
+	q.pushed++
+	it.turn = q.pushed
+	q.mu.Lock()
+	if q.first == nil {
+		q.first = it
+	} else {
+		q.last.next = it
+	}
+	q.last = it
+	q.mu.Unlock()
+	signal(q.started)
+}
+
+// IsDone reports whether an item has ended, or has never been pushed.
+func (q *Queue) IsDone(it *Item) bool { return it.turn == 0 || it.turn <= q.ended.Load() }
+
+// IsIdle reports whether all are done.
+func (q *Queue) IsIdle() bool { return q.ended.Load() == q.pushed }
+
+// Await returns when over reports true, which it asks whenever an item has ended, or else with the context's error.
+// It calls tick at first, and then at least as often as that asks for.
+func (q *Queue) Await(ctx context.Context, over func() bool, tick func() (again time.Duration)) error {
+	defer q.patience.Stop()
+	for !over() {
+		q.patience.Reset(tick())
+		select {
+		case <-q.finished:
+		case <-q.patience.C:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (q *Queue) pop() (it *Item) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if it = q.first; it != nil {
+		q.first, it.next = it.next, nil
+	}
+	return it
+}
+
+func (q *Queue) serve() {
+	for open := true; open; _, open = <-q.started {
+		for it := q.pop(); it != nil; it = q.pop() {
+			q.run(it)
+		}
+	}
+}
+
+var errExited = errors.New("the request's work ended its goroutine")
+
+func (q *Queue) run(it *Item) {
+	it.Err = errExited
+	defer func() {
+		exited := errors.Is(it.Err, errExited)
+		q.ended.Add(1)
+		if signal(q.finished); exited {
+			go q.serve()
+		}
+	}()
+	if err := q.Refusal(); err != nil {
+		it.Err = err
+	} else {
+		it.Err = it.Work(q.ctx)
+	}
+}
+
+// Refuse gives all further items an error in place of their work.
+func (q *Queue) Refuse(cause error) {
+	if q != nil {
+		q.broken.CompareAndSwap(nil, &cause)
+	}
+}
+
+// Refusal returns the first cause that Refuse has been given.
+func (q *Queue) Refusal() error {
+	if err := q.broken.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Stop follows Refuse. It ends the context of the item that is running and waits for it.
+func (q *Queue) Stop() {
+	if q == nil {
+		return
+	}
+	for q.cancel(); !q.IsIdle(); {
+		<-q.finished
+	}
+}
+
+// Close ends the goroutine. The queue must be idle.
+func (q *Queue) Close() {
+	q.cancel()
+	close(q.started)
+}

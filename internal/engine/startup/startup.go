@@ -1,0 +1,164 @@
+// Package startup takes a rank from its launcher to the communicator of all ranks.
+package startup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tutti/tutti/bootstrap"
+	"github.com/tutti/tutti/internal/engine"
+	"github.com/tutti/tutti/internal/engine/process"
+	"github.com/tutti/tutti/internal/launcher"
+	"github.com/tutti/tutti/internal/network"
+	"github.com/tutti/tutti/internal/network/netselect"
+	"github.com/tutti/tutti/internal/ranks"
+	"github.com/tutti/tutti/internal/rules"
+	"github.com/tutti/tutti/mpool"
+	"github.com/tutti/tutti/transport"
+)
+
+// A starter is a rank that has no world yet.
+type starter struct {
+	*process.Process
+	book  *rules.Book       // without the rules file
+	first *firstLocations   // in the segment
+	shm   network.Transport // nil unless it is on
+}
+
+// The ids of the communicators that start-up makes.
+const (
+	worldID = iota + 1
+	neighboursID
+	leadersID
+	networksID // and netselect.MostIDs in all
+
+	_ uint = engine.ReservedIDs - networksID - netselect.MostIDs
+)
+
+func newStarter(cfg process.Config) (*starter, error) {
+	s := &starter{Process: process.New(cfg)}
+	forced, err := rules.Force(cfg.Settings.Algorithms)
+	if err == nil {
+		s.book, err = rules.New(forced)
+	}
+	return s, err
+}
+
+// Join joins the job and returns its world.
+func Join(ctx context.Context, cfg process.Config) (*engine.Comm, error) {
+	world, err := join(ctx, cfg)
+	if err != nil {
+		err = fmt.Errorf("tutti: rank %d cannot start: %w", cfg.Rank, err)
+		if supervisor, ok := cfg.Launcher.(launcher.Supervisor); ok {
+			cfg.Say(process.Fatal, "%v", err)
+			process.AbortJob(supervisor)
+		}
+	}
+	return world, err
+}
+
+func join(ctx context.Context, cfg process.Config) (*engine.Comm, error) {
+	s, err := newStarter(cfg)
+	if err != nil {
+		return nil, err
+	}
+	job, err := bootstrap.Join(ctx, bootstrap.Config{
+		Launcher: &launcher.Launched{Launcher: cfg.Launcher, ID: cfg.Identity, Settings: cfg.Settings, Stalled: s.ReportStall},
+		Pools:    s.pools, Terms: cfg.Settings.Agreed, Goroutines: cfg.Goroutines,
+		Enter: func(job *bootstrap.Job) (endpoint []byte, err error) {
+			if err := s.enterNode(job.Segment, job.Neighbours); err != nil {
+				return nil, err
+			}
+			return s.openNetwork(ctx, job)
+		},
+	})
+	if err != nil {
+		return nil, errors.Join(err, s.CloseNetwork())
+	}
+
+	if s.settle(); job.NodeRank == 0 {
+		s.first.world.Place(s.Process, ranks.UpTo(s.Node.Size).Ints())
+	}
+	neighbours := engine.Join(s.Process, s.first.neighbours, engine.Spec{Members: engine.Neighbours(s.Process), Rules: s.book})
+	world, err := s.connect(ctx, neighbours, job.Modex)
+	if err != nil {
+		s.FailedToStart, _ = true, neighbours.Fail(err)
+	}
+	return world, errors.Join(err, neighbours.Close())
+}
+
+// connect finishes what the node's ranks can settle among themselves, and returns the world.
+func (s *starter) connect(ctx context.Context, neighbours *engine.Comm, modex bootstrap.Modex) (*engine.Comm, error) {
+	if err := s.agreeOnSingleCopy(ctx, neighbours); err != nil {
+		return nil, err
+	}
+	modex, err := share(ctx, neighbours, modex)
+	if err != nil {
+		return nil, err
+	}
+	records, err := modex.Records()
+	if err != nil {
+		return nil, err
+	}
+	s.learn(records)
+	if s.Network != nil {
+		if err := s.connectNodes(ctx, neighbours, records); err != nil {
+			return nil, err
+		}
+	}
+	world := s.world()
+	if err := s.followFirstRank(ctx, world); err != nil {
+		return nil, errors.Join(err, world.Release())
+	}
+	s.announce(len(modex))
+	return world.AsWorld(), nil
+}
+
+// OnHeap returns the worlds of cfg.Size ranks that are goroutines of one node. They share a segment on the heap,
+// where the race detector follows every hand-over, and have no network.
+func OnHeap(cfg process.Config) ([]*engine.Comm, error) {
+	cfg.Goroutines = true
+	var segment *mpool.Segment
+	all, starters, worlds := ranks.UpTo(cfg.Size), make([]*starter, cfg.Size), make([]*engine.Comm, cfg.Size)
+	for cfg.Rank = range starters {
+		s, err := newStarter(cfg)
+		if err == nil {
+			s.book, err = readRulesFile(cfg.Settings).book(s.book)
+		}
+		if err == nil && cfg.Rank == 0 {
+			segment, err = mpool.Create(mpool.Config{Backings: []string{"heap"}, Pools: s.pools(cfg.Size)})
+		}
+		if err == nil {
+			err = s.enterNode(segment, all.Ints())
+		}
+		if err != nil {
+			return nil, err
+		}
+		starters[cfg.Rank] = s
+	}
+	for rank, s := range starters {
+		s.settle()
+		s.learn([]bootstrap.Record{{Ranks: all.Values, Host: s.Node.Host}})
+		s.announce(0)
+		worlds[rank] = s.world().AsWorld()
+	}
+	return worlds, nil
+}
+
+func (s *starter) learn(records []bootstrap.Record) {
+	nodes := make([]ranks.List, len(records))
+	s.Hosts = make([]string, len(records))
+	for i, record := range records {
+		nodes[i], s.Hosts[i] = ranks.Collect(record.Ranks), record.Host
+	}
+	s.Nodes = ranks.NewLayout(nodes)
+}
+
+func (s *starter) world() *engine.Comm {
+	var hostTransport transport.Transport
+	if s.Host != nil {
+		hostTransport = s.Host.Transport
+	}
+	return engine.Join(s.Process, s.first.world, s.spec(ranks.UpTo(s.Size), s.TransportOr(hostTransport)))
+}

@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tutti/tutti/internal/agree"
+	"github.com/tutti/tutti/internal/wait"
+)
+
+// waitAs sets how collectives wait.
+func (c *core) waitAs(policy wait.Policy) {
+	policy.Observer = &c.stalls
+	c.group.Policy, c.polling = policy, c.process.Polling(policy)
+}
+
+// awaitMessages waits for those of a collective.
+func (c *core) awaitMessages(ctx context.Context, ready func() bool) error {
+	return c.polling.Until(ctx, c.group.Mail(c.group.Rank), ready, func() error {
+		c.needs = c.executor.Needs(c.needs[:0])
+		return c.process.CheckNeighbours(c.group, func(rank int) bool {
+			return slices.ContainsFunc(c.needs, func(n agree.Need) bool { return n.Rank == rank })
+		})
+	}, func() int { return agree.FirstNeeded(c.needs) })
+}
+
+// pollNeeds is for an [agree.Watch].
+func (c *core) pollNeeds() []agree.Need {
+	if c.needs = c.executor.Needs(c.needs[:0]); len(c.needs) > 0 {
+		c.transport.Poll()
+		c.needs = c.executor.Needs(c.needs[:0])
+	}
+	return c.needs
+}
+
+// awaitRequests waits until so many have ended that over reports true.
+func (c *Comm) awaitRequests(ctx context.Context, over func() bool) error {
+	p, start, stalled := c.process, time.Now(), false
+	c.unusable = errBusy
+	err := c.queue.Await(ctx, over, func() time.Duration {
+		// Work that waits for a peer has said so itself by now.
+		if !stalled && time.Since(start) > p.Settings.StallWarning+time.Second && p.Node.Status(p.Node.Rank).Now == 0 {
+			stalled = true
+			p.ReportStall("a request whose work is in no call; it must use the communicator that it is given, and no other")
+		}
+		if p.Host == nil || p.Host.Progress == nil {
+			return time.Second
+		}
+		p.Host.Progress()
+		return 50 * time.Microsecond
+	})
+	if err != nil {
+		return c.Fail(fmt.Errorf("%w while waiting for a request", err))
+	}
+	c.unusable = nil
+	return nil
+}
+
+// requestsFailure breaks the communicator if a request has broken the one that it was given.
+func (c *Comm) requestsFailure() error {
+	if err := c.queue.Refusal(); err != nil {
+		return c.Fail(err)
+	}
+	return nil
+}

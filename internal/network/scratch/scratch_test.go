@@ -1,0 +1,37 @@
+package scratch
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/tutti/tutti/internal/fault"
+)
+
+func TestLargeScratchIsNotKept(t *testing.T) {
+	var s Memory
+	defer s.Free()
+	use := func(n, calls int) int {
+		for range calls {
+			if _, err := s.Reserve(n); err != nil {
+				t.Fatal(err)
+			}
+			s.Trim()
+		}
+		return len(s.bytes)
+	}
+	for _, test := range []struct{ n, calls, kept int }{
+		{smallScratch, 1, smallScratch},
+		{0, 2 * idleCalls, smallScratch},
+		{largeScratch, 2 * idleCalls, largeScratch},
+		{8, idleCalls - 1, largeScratch},
+		{8, 1, 0},
+		{largeScratch + 1, 1, 0},
+	} {
+		if kept := use(test.n, test.calls); kept != test.kept {
+			t.Errorf("%+v: %d B are kept", test, kept)
+		}
+	}
+	if _, err := s.Reserve(1 << 60); !errors.Is(err, fault.ErrNoMemory) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,74 @@
+package tcp
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// tick is how long peers may go unattended. Each one costs a busy rank a timer's interruption.
+	tick = 10 * time.Millisecond
+	// A socket that is full is not watched, but tried again after this long.
+	retry = time.Millisecond
+)
+
+// progress is the progress goroutine, which polls for a rank that computes or sleeps. It answers peers that ask after a
+// context, lets those that close get rid of their data, and goes on with this rank's own requests. While the rank polls,
+// it only asks the rank for a sweep now and then, and stays off the sockets.
+func (t *endpoint) progress() {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	audited := time.Now()
+	for t.ctx.Err() == nil {
+		if t.sweepDue.Swap(true) {
+			t.pollForRank()
+		} else {
+			select {
+			case <-ticker.C:
+			case <-t.ctx.Done():
+			}
+		}
+		if time.Since(audited) > t.cfg.Silence/8 {
+			audited = time.Now()
+			t.inBackground(t.dropSilent)
+		}
+	}
+}
+
+// pollForRank does what Poll would, and sleeps until there may be more to do.
+func (t *endpoint) pollForRank() {
+	sleep := 5 * tick
+	t.inBackground(func() {
+		t.sweep()
+		t.pushAll()
+		for _, p := range t.flow.Busy() {
+			if t.links[p.Rank].socket != none && p.HasOutput() {
+				sleep = retry
+			}
+		}
+	})
+	t.poller.await(sleep)
+}
+
+// inBackground is how the transport's own goroutines do what may finish requests.
+func (t *endpoint) inBackground(work func()) {
+	t.mu.Lock()
+	work()
+	wake := t.moved && t.cfg.Wake != nil
+	t.mu.Unlock()
+	if wake {
+		t.cfg.Wake()
+	}
+}
+
+// dropSilent gives up on hosts that leave data unacknowledged. Keepalive covers only idle connections,
+// and the kernel would retransmit for a quarter of an hour.
+func (t *endpoint) dropSilent() {
+	for _, l := range t.links {
+		if l != nil && l.socket != none && l.socket.unanswered(t.cfg.Silence) {
+			t.salvage(l)
+			t.hangUp(l, unix.ETIMEDOUT)
+		}
+	}
+}
