@@ -26,6 +26,8 @@ linters:
           files: ["!$test", "!${config-path}/*.go", "!${config-path}/{cmd/tutti/internal/tune,bench,mpi,tuttitest,internal/engine}/**"]
           deny:
             - pkg: github.com/tutti/tutti/internal/engine
+          allow: [github.com/tutti/tutti/internal/engine/profile]
+          list-mode: lax
         algorithms: # are pure functions
           files: ["!$test", "${config-path}/coll/{sm,tuned,hier}/**", "!${config-path}/coll/sm/{module,join}.go", "!${config-path}/coll/tuned/module.go", "${config-path}/internal/plan/*.go", "${config-path}/internal/plan/planner/**"]
           deny:

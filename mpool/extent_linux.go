@@ -23,7 +23,7 @@ func (s *Segment) Extend(n int) (Extent, []byte, error) {
 		return Extent{}, nil, fault.Argument("an extent cannot have %d bytes", n)
 	}
 	if n > mostBytes {
-		return Extent{}, nil, fault.New(fault.ErrNoMemory, "no machine holds %s; ask for less", config.FormatSize(n))
+		return Extent{}, nil, fault.New(fault.ErrNoMemory, "cannot reserve %s: no machine has that much; ask for less", config.FormatSize(n))
 	}
 	size := pageUp(uint64(n))
 	e := Extent{s.header.end.Add(size) - size, size}

@@ -7,6 +7,10 @@ VERSION := $(file < internal/config/version.txt)
 # What a C program's build needs to find the library.
 FINDERS := build/lib/pkgconfig/tutti.pc build/lib/cmake/tutti/tutti-config.cmake build/lib/cmake/tutti/tutti-config-version.cmake
 
+# What a site's users load to turn Tutti on. It is built with the library that it preloads.
+MODULEFILE := build/share/modulefiles/tutti/$(VERSION)
+all: $(if $(CGO),$(MODULEFILE))
+
 # What the command says of itself.
 MANUAL := build/share/man/man1/tutti.1
 BASH_COMPLETION := build/share/bash-completion/completions/tutti
@@ -29,6 +33,11 @@ deb: all
 	packaging/pack deb $(VERSION) "$(DIST)"
 
 fill = mkdir -p $(@D) && sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+# One of an older version would be installed too, and name the same library.
+$(MODULEFILE): packaging/modulefile.in
+	rm -rf $(@D)
+	$(fill)
 
 build/lib/pkgconfig/%: packaging/%.in internal/config/version.txt
 	$(fill)

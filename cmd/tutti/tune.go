@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"slices"
@@ -30,6 +31,8 @@ type tuneCommand struct {
 	sizes []string
 	mpi   string
 	own   bool // this is a rank of a job that the command started
+
+	profile string
 }
 
 func newTune() *cobra.Command {
@@ -54,6 +57,7 @@ keeps what it has. If FILE has rules already, tuning goes on from them.`,
 	flags.DurationVar(&t.cfg.Budget, "budget", 45*time.Second, "search for at most about `TIME`")
 	flags.StringSliceVar(&t.sizes, "sizes", nil, "`SIZES` in bytes, as in tutti bench (default nine, from 8 to 4M)")
 	flags.StringVar(&t.cfg.Stats, "stats", "", "tune for the calls in `FILE`, a program's output under TUTTI_STATS=1")
+	flags.StringVar(&t.profile, "profile", "", "tune for the costliest calls in `FILE`, which a job wrote under TUTTI_PROFILE")
 	flags.IntVar(&t.cfg.Predict, "predict", 128, "from a job of several nodes, predict rules for up to `K` nodes")
 	flags.StringVar(&t.mpi, "mpi", "", "then race an MPI's own collectives, for as long again; `SETUP` is as in tutti bench")
 	flags.BoolVar(&t.own, "own", false, "")
@@ -107,6 +111,8 @@ func (t *tuneCommand) parse(collectives []string) error {
 		return fmt.Errorf("--predict takes from 0 to %d nodes", mostPredicted)
 	case t.cfg.Stats != "" && t.sizes != nil:
 		return errors.New("--stats and --sizes both give the sizes; leave one out")
+	case t.cfg.Stats != "" && t.profile != "":
+		return errors.New("--stats and --profile both give the calls; leave one out")
 	case settings.Algorithms != "":
 		return errors.New("TUTTI_ALGORITHM would override the rules that tuning writes; unset it")
 	case settings.Reproducible:
@@ -134,6 +140,9 @@ func (t *tuneCommand) asRank(cmd *cobra.Command) (err error) {
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	if world.Rank() == 0 {
+		if err := t.useProfile(world.Size(), cmd.ErrOrStderr()); err != nil {
+			return err
+		}
 		cmd.PrintErrf("tutti: tuning %d ranks for up to %v; an interruption keeps what has been found\n", world.Size(), t.cfg.Budget)
 	}
 	report, err := tune.Run(ctx, world, t.cfg)
@@ -155,6 +164,9 @@ func (t *tuneCommand) runJobs(cmd *cobra.Command) (err error) {
 	hosts, err := t.job.Hosts()
 	if err != nil {
 		return err
+	}
+	if err := t.useProfile(t.job.Ranks, io.Discard); err != nil {
+		return failed(err)
 	}
 	if err := t.cfg.Check(t.job.Ranks); err != nil {
 		return failed(err)

@@ -75,7 +75,7 @@ func TestAnOldMessageIsNotTakenWhenCallNumbersWrap(t *testing.T) {
 				step := &plan.Step{Peer: int32(root), Readers: plan.Readers{{Last: 1, Stride: 1}}}
 				act := func() bool { return m.Fetch(0, step, buf, kernel.Copy) }
 				if rank == root {
-					act = func() bool { return m.Post(0, step, buf) }
+					act = func() bool { return m.Post(0, step, buf, nil) }
 				}
 				m.Begin(&plan.Plan{Iterations: 1, Numbers: 1, Posts: 1, Longest: len(buf)})
 				var err error

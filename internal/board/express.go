@@ -98,7 +98,7 @@ func (p *Port) Assist(ctx context.Context, short *ShortStep, data []byte) (taken
 	for done := false; ; {
 		switch message := int(short.Number); short.Verb {
 		case plan.Post:
-			done = p.Post(message, s, data)
+			done = p.Post(message, s, data, nil)
 		case plan.Take:
 			taken, done = p.Take(message, s, int(short.N))
 		default:

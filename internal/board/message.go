@@ -27,25 +27,29 @@ const lendSharedFrom = EagerSize + 1
 
 func payload[T any](s *Slot) *T { return (*T)(unsafe.Pointer(&s.payload)) }
 
-// Post publishes data as the message of a step, once there is room.
-func (p *Port) Post(message int, step *plan.Step, data []byte) bool {
+// Post publishes data as the message of a step, once there is room. If pack is not nil, data is only room, and pack
+// gives the bytes that any part of it stands for.
+func (p *Port) Post(message int, step *plan.Step, data []byte, pack func(dst, src []byte)) bool {
 	at := p.stamp(message)
 	i := p.index(at)
 	slot, posted := &p.ring[i], &p.postings[i]
 	if !p.isFree(posted) {
 		return false
 	}
-	form, lent := p.lend(slot, data, step.Loan)
+	form, lent := Inline, false
+	if pack == nil {
+		form, lent = p.lend(slot, data, step.Loan)
+	}
 	if !lent {
 		var room []byte
 		if form, room = p.reserve(slot, at, len(data)); room == nil {
 			return false
 		}
 		if from, to := min(step.HoleFrom, len(data)), min(step.HoleTo, len(data)); from == to {
-			p.fill(room, data)
+			p.fill(room, data, pack)
 		} else {
-			p.fill(room[:from], data[:from])
-			p.fill(room[to:], data[to:])
+			p.fill(room[:from], data[:from], pack)
+			p.fill(room[to:], data[to:], pack)
 		}
 	}
 	p.sig.Concern(step.Block)
@@ -62,10 +66,13 @@ func (p *Port) Post(message int, step *plan.Step, data []byte) bool {
 }
 
 // fill copies into a message. Where the reader must wait for a turn on a CPU, no way of writing is nearer to it than another.
-func (p *Port) fill(room, data []byte) {
-	if p.group.Policy.Crowded {
+func (p *Port) fill(room, data []byte, pack func(dst, src []byte)) {
+	switch {
+	case pack != nil:
+		pack(room, data)
+	case p.group.Policy.Crowded:
 		kernel.Copy(room, data)
-	} else {
+	default:
 		p.stager.Copy(room, data)
 	}
 }
@@ -132,14 +139,19 @@ func (p *Port) Take(message int, step *plan.Step, n int) ([]byte, bool) {
 	return nil, false
 }
 
-// Fetch fills dst from a step's message, of any form. It copies with move.
+// Fetch fills dst from a step's message, of any form. It copies with move, or else fills dst and then calls move
+// with dst at both ends.
 func (p *Port) Fetch(message int, step *plan.Step, dst []byte, move func(dst, src []byte)) bool {
 	slot := p.find(message, step)
 	if slot == nil {
 		return false
 	}
 	if slot.form() == private {
-		return p.holds(p.group.ReadFrom(p.group.Members[step.Peer], dst, *payload[uintptr](slot)+uintptr(step.A.At)))
+		if !p.holds(p.group.ReadFrom(p.group.Members[step.Peer], dst, *payload[uintptr](slot)+uintptr(step.A.At))) {
+			return false
+		}
+		move(dst, dst)
+		return true
 	}
 	src, ok := p.view(slot, step.A.At, len(dst))
 	if ok {

@@ -96,6 +96,9 @@ func (p *Port) End() bool {
 // it says so first. On arm64 the store-release in passTo, followed by this load-acquire, keeps those reads above it.
 func (p *Port) IsWhole() bool { return !p.group.Failed() || p.holds(p.group.Check(nil)) }
 
+// SingleCopy reports whether members can read each other's private memory.
+func (p *Port) SingleCopy() bool { return p.group.SingleCopy }
+
 // Err returns the reason, if there is one, why the call cannot go on.
 func (p *Port) Err() error { return p.err }
 

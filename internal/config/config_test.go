@@ -23,7 +23,7 @@ func load(t *testing.T, environ ...string) *Config {
 
 func TestUnsetAndEmptyMeanTheDefault(t *testing.T) {
 	want := Settings{
-		Rank: -1, Transports: []string{"host", "shm", "verbs", "ofi", "ucx", "tcp"}, Serve: []string{"all"}, Backings: []string{"memfd", "posix", "file"},
+		Rank: -1, Transports: []string{"host", "shm", "verbs", "ofi", "ucx", "tcp"}, Serve: []string{"auto"}, Backings: []string{"memfd", "posix", "file"},
 		ShmPerRank: 4 << 20, SingleCopy: "auto", StallWarning: time.Minute, LinkTimeout: 30 * time.Second,
 	}
 	for _, c := range []*Config{load(t), load(t, "HOME=/", "TUTTI_RANK=", "TUTTI_TRANSPORT= ")} {

@@ -25,6 +25,7 @@ type Settings struct {
 	StallWarning        time.Duration
 	Verbose             bool
 	Stats               bool
+	Profile             string
 }
 
 // UsualStart is the time for start-up, unless the launcher or TUTTI_START_TIMEOUT gives another.
@@ -117,8 +118,8 @@ var Table = []Setting{
 		parse: into(func(s *Settings) *bool { return &s.Check }, boolean),
 	},
 	{
-		Name: "TUTTI_SERVE", Default: "all", Agreed: true,
-		Help:  "Inside an MPI, what Tutti takes on: `all`, `none`, `node` (communicators within one node), or a list of collectives.",
+		Name: "TUTTI_SERVE", Default: "auto", Agreed: true,
+		Help:  "Inside an MPI, what Tutti takes on: `all`, `auto` (all but [what the MPI does faster](mpi.md#what-is-served)), `none`, `node` (communicators within one node), or a list of collectives.",
 		parse: into(func(s *Settings) *[]string { return &s.Serve }, words),
 	},
 	{
@@ -160,5 +161,9 @@ var Table = []Setting{
 	{
 		Name: "TUTTI_STATS", Default: "0", Help: "With 1, rank 0 prints its number of calls to each collective at the end.",
 		parse: into(func(s *Settings) *bool { return &s.Stats }, boolean),
+	},
+	{
+		Name: "TUTTI_PROFILE", Agreed: true, Help: "A file, to which rank 0 writes a [profile](profiling.md) of all ranks at the end.",
+		parse: into(func(s *Settings) *string { return &s.Profile }, verbatim),
 	},
 }

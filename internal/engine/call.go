@@ -2,12 +2,11 @@ package engine
 
 import (
 	"context"
-	"time"
 
 	"github.com/tutti/tutti/coll"
-	"github.com/tutti/tutti/internal/engine/stats"
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/kernel/element"
+	"github.com/tutti/tutti/internal/plan/executor"
 	"github.com/tutti/tutti/internal/plan/planner"
 )
 
@@ -22,30 +21,26 @@ func (c *Comm) Blocks(which int) [][]byte {
 	return c.blocks[which]
 }
 
+// UseGaps says what the Call's buffers stand for. Run must follow.
+func (c *Comm) UseGaps(src, dst executor.Gapped) { c.executor.UseGaps(src, dst) }
+
 // Discard clears the Call.
 func (c *Comm) Discard() { c.call = coll.Call{} }
 
 // Run makes the Call.
 func (c *Comm) Run(ctx context.Context) error {
-	if c.process.Stats != nil {
-		return c.runCounted(ctx, c.call.Kind.String())
+	if c.process.Observed {
+		return c.runObserved(ctx, c.call.Kind.String())
 	}
 	return c.run(ctx, false)
 }
 
-// RunAs is Run for a host that has its own name for the collective. Name is called only if calls are counted.
+// RunAs is Run for a host that has its own name for the collective. Name is called only if calls are observed.
 func (c *Comm) RunAs(ctx context.Context, name func() string) error {
-	if c.process.Stats != nil {
-		return c.runCounted(ctx, name())
+	if c.process.Observed {
+		return c.runObserved(ctx, name())
 	}
 	return c.run(ctx, false)
-}
-
-func (c *Comm) runCounted(ctx context.Context, collective string) error {
-	bytes, start := stats.Length(&c.call, c.size), time.Now()
-	err := c.run(ctx, false)
-	c.process.Stats.Served(collective, bytes, time.Since(start))
-	return err
 }
 
 // RunOwn makes a call for Tutti's own ends.

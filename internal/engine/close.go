@@ -19,6 +19,9 @@ func (c *Comm) Close() error {
 	return err
 }
 
+// OnClose has f run once the communicator has closed. It gets the error that had broken it, if any.
+func (c *Comm) OnClose(f func(broken error)) { c.onClose = f }
+
 // Release is Close for a communicator that no program holds. It prints no error.
 func (c *Comm) Release() error {
 	switch err := c.Usable(); {
@@ -39,6 +42,9 @@ func (c *Comm) Release() error {
 		for _, line := range p.Stats.Lines() {
 			p.Say(process.Fact, "%s", line)
 		}
+	}
+	if c.onClose != nil {
+		defer c.onClose(c.unusable)
 	}
 	stillSending := c.forgotten && p.OverHost && c.SpansNodes() // a host cannot cancel a send
 	c.unusable = fault.ErrClosed

@@ -10,6 +10,7 @@ import (
 	"github.com/tutti/tutti/internal/board"
 	"github.com/tutti/tutti/internal/engine/p2p"
 	"github.com/tutti/tutti/internal/engine/process"
+	"github.com/tutti/tutti/internal/engine/profile"
 	"github.com/tutti/tutti/internal/engine/queue"
 	"github.com/tutti/tutti/internal/kernel/element"
 	"github.com/tutti/tutti/internal/node"
@@ -57,6 +58,8 @@ type core struct {
 	stalls                       stall.Watch
 	agreement                    agree.Watch
 	needs                        []agree.Need
+	profiled                     *profile.Group     // nil until the first call
+	onClose                      func(broken error) // nil but on a world that has a profile
 	sharedLines                  [][]byte
 }
 

@@ -13,7 +13,7 @@ import (
 
 // MayExpress reports whether it may, on this communicator.
 func (c *Comm) MayExpress() bool {
-	return c.port != nil && !c.SpansNodes() && !c.process.Settings.Check
+	return c.port != nil && !c.SpansNodes() && !c.process.Settings.Check && !c.process.RecordsCalls()
 }
 
 // Express returns what it needs for that.

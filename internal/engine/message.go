@@ -4,10 +4,19 @@ import (
 	"context"
 
 	"github.com/tutti/tutti/internal/engine/p2p"
+	"github.com/tutti/tutti/internal/engine/profile"
 )
 
 // Exchange sends out and receives in at the same time, as a [p2p.Endpoint] does.
 func (c *Comm) Exchange(ctx context.Context, out, in *p2p.Message) (length int, err error) {
+	if c.process.RecordsCalls() {
+		defer c.recordMessage(out != nil, in != nil, profile.Now())
+	}
+	return c.ExchangeOwn(ctx, out, in)
+}
+
+// ExchangeOwn is Exchange for Tutti's own ends.
+func (c *Comm) ExchangeOwn(ctx context.Context, out, in *p2p.Message) (length int, err error) {
 	switch {
 	case c.inRequest:
 		return 0, errInRequest

@@ -8,7 +8,7 @@
 #include "guest.h"
 #include "stepper.h"
 
-enum { ROUTES_PER_KIND = 16 }; /* as many as the engine keeps in all */
+enum { ROUTES_PER_KIND = 64 }; /* as many as the engine keeps in all */
 
 /* A plan, and the calls that it serves. */
 struct route {
@@ -97,7 +97,7 @@ int express(struct call *call)
 		key.fold = kernel_for(call->op), key.type = call->op->type;
 		key.overlap += call->in_place && call->dst.data != block_of(&call->src, comm->rank).data;
 	}
-	call->may_learn = comm->may_express && (key.fold || !call->op);
+	call->may_learn = comm->may_express && !call->gapped && (key.fold || !call->op);
 	if (call->may_learn && comm->express && is_admitted()) {
 		const struct route *route = find(&comm->express->routes[call->kind], &key, call);
 		if (route && stepper_is_ready(&comm->express->port))

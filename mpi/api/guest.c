@@ -18,6 +18,7 @@ static const char *const entry_names[ENTRIES] = {
 	[ENTRY_CREATE] = "tuttiCreate", [ENTRY_RUN] = "tuttiRun",           [ENTRY_COUNT] = "tuttiCount",
 	[ENTRY_BOOT] = "tuttiBoot",     [ENTRY_LEARN] = "tuttiLearn",       [ENTRY_ASSIST] = "tuttiAssist",
 	[ENTRY_FREE] = "tuttiFree",     [ENTRY_REQUEST] = "tuttiRequest",   [ENTRY_AWAIT_MEMBERS] = "tuttiAwaitMembers",
+	[ENTRY_RECORD] = "tuttiRecord", [ENTRY_NAME_COMM] = "tuttiNameComm",
 };
 
 size_t engine_thread_stack = 8 << 20;

@@ -7,7 +7,7 @@
 enum entry {
 	ENTRY_BOOT, ENTRY_ADMIT,
 	ENTRY_SETTINGS, ENTRY_START, ENTRY_AWAIT_MEMBERS, ENTRY_CREATE, ENTRY_RUN, ENTRY_LEARN, ENTRY_ASSIST,
-	ENTRY_COUNT, ENTRY_FREE, ENTRY_REQUEST, ENTRIES
+	ENTRY_COUNT, ENTRY_FREE, ENTRY_REQUEST, ENTRY_RECORD, ENTRY_NAME_COMM, ENTRIES
 };
 
 /* The stack of each of the engine's threads, on which a request's work runs. It counts when the engine is loaded. */

@@ -76,6 +76,10 @@ func (c *comm) fill(in *C.struct_call) error {
 	call.Kind, call.Root, call.InPlace = coll.Kind(in.kind), int(in.root), bool(in.in_place)
 	c.fillBuffer(&call.Dst, 0, &in.dst)
 	c.fillBuffer(&call.Src, 1, &in.src)
+	if in.gapped != nil {
+		sides := unsafe.Slice(in.gapped, 2)
+		c.UseGaps(gappedOf(&sides[0]), gappedOf(&sides[1]))
+	}
 	return nil
 }
 

@@ -10,8 +10,10 @@ import (
 	"os"
 	"runtime"
 	"runtime/cgo"
+	"slices"
 	"unsafe"
 
+	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/config"
 	"github.com/tutti/tutti/internal/engine"
 	"github.com/tutti/tutti/internal/engine/process"
@@ -30,6 +32,8 @@ type comm struct {
 	*engine.Comm
 	host      *host          // nil without one
 	transport *hostTransport // nil unless the host has point-to-point
+
+	observer *observer // on a world whose host times the calls
 
 	op      *C.tutti_op // of the current call
 	apply   kernel.Func // applyFunction, bound once
@@ -59,10 +63,18 @@ func (c *comm) export(to *C.struct_tutti_comm) {
 	to.engine, to.rank, to.size = c.hold(c), C.int(c.Rank()), C.int(c.Size())
 	to.spans_nodes, to.fell_back = C.bool(c.SpansNodes()), C.bool(c.FellBack())
 	to.may_express, to.counted = C.bool(c.MayExpress()), C.bool(c.Process().Stats != nil)
+	to.host_is_faster = C.bool(c.hostIsFaster())
 	if list := c.hostRules(); len(list) > 0 {
 		c.pinner.Pin(&list[0])
 		to.host_rules, to.host_rule_count = &list[0], C.int(len(list))
 	}
+}
+
+// hostIsFaster reports whether Tutti could only make the host's own kind of algorithm from the host's own messages.
+// Whoever has given rules for that wants it to.
+func (c *comm) hostIsFaster() bool {
+	return c.Process().OverHost && c.Size() > 1 && len(c.Nodes()) == c.Size() &&
+		!slices.ContainsFunc(c.Rules().Rules, func(r coll.Rule) bool { return rules.Network.Has(r) || r.Algorithm == "tutti" })
 }
 
 // hostRules returns the rules of the collectives that have one for the host. The shim applies them, since a call into
@@ -95,6 +107,9 @@ func tuttiStart(in *C.struct_start, text *C.char) (code C.int) {
 		return report(fmt.Errorf("tutti: %w", err), text)
 	}
 	c, cfg := new(comm), process.Config{Settings: settings, Log: os.Stderr, Host: new(process.Host)}
+	if in.observer != nil {
+		c.observer, cfg.Host.Describe = newObserver(in.observer)
+	}
 	if in.host == nil {
 		if cfg.Identity, err = launcher.Identify(context.Background(), &settings.Settings); err != nil {
 			return report(fmt.Errorf("tutti: %w", err), text)

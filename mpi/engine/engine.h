@@ -35,6 +35,7 @@ struct tutti_comm {
 	bool fell_back;      /* it found no shared memory, and sends messages instead */
 	const struct host_rule *host_rules; /* the first that covers a call counts */
 	int host_rule_count;
+	bool host_is_faster; /* each node has one of its ranks, and nothing says how to send among them */
 	bool may_express;
 	bool counted;        /* the engine wants to hear of every call */
 	struct express *express; /* see express.c; null at first */
@@ -52,7 +53,8 @@ struct settings {
 	char **environment;
 	const char *const *collectives; /* the names that TUTTI_SERVE may list, up to a null */
 	unsigned served;                /* a bit for each of them */
-	bool node_only, serve_devices, stats;
+	bool node_only, serve_devices, stats, profile;
+	bool chooses; /* it leaves to the host what that does faster */
 	double start_timeout; /* in seconds */
 };
 
@@ -60,12 +62,19 @@ struct settings {
  * exchanges grows with the ranks. Returns 0 on success. */
 typedef int combine_fn(void *context, uint32_t *words, size_t count, bool by_maximum);
 
+/* What a host that times the program's calls says of itself. */
+struct observer {
+	const char *library;
+	bool only_collectives;
+};
+
 /* For tuttiStart. */
 struct start {
 	char **environment;
 	const tutti_host *host;
 	combine_fn *combine; /* may be null */
 	struct tutti_comm *world;
+	const struct observer *observer; /* null unless the host times the program's calls itself */
 };
 
 /* For tuttiCreate. */
@@ -104,6 +113,16 @@ static inline tutti_block block_of(const struct buffer *buffer, int rank)
 	return (tutti_block){buffer->data, buffer->bytes};
 }
 
+/* What a buffer stands for, if that has gaps. The buffer is then only room for its packed form, of which the engine
+ * fills or empties as much as it needs. */
+struct gapped {
+	/* Copies between the bytes of the packed form that start at from, and the memory at packed. */
+	void (*convert)(const struct gapped *, bool unpacks, size_t from, char *packed, size_t bytes);
+	const void *type;
+	char *elements;
+	bool is_input, is_output;
+};
+
 /* For tuttiRun: a coll.Call whose buffers have been checked. */
 struct call {
 	struct tutti_comm *comm;
@@ -113,6 +132,7 @@ struct call {
 	const tutti_op *op;
 	size_t element_size;
 	struct buffer dst, src;
+	const struct gapped *gapped; /* null, or one for src and one for dst; convert is null in one that has no gaps */
 	const char *name; /* the host's, for statistics and errors, if it has its own */
 	bool may_learn;   /* if so, the engine sets */
 	int short_steps;  /* to the length of the plan, where it would like to hand that over */
@@ -171,6 +191,40 @@ struct passed {
 	struct tutti_comm *comm;
 	const char *name, *why;
 	size_t bytes;
+};
+
+/* These are the indices of profile.Classes. */
+enum class { COLLECTIVE, POINT_TO_POINT, ONE_SIDED, IO, MANAGEMENT };
+
+/* One call of the program's, with times in nanoseconds on CLOCK_MONOTONIC. The texts are constants. */
+struct timed_call {
+	const char *name;
+	int64_t start, end;
+	enum class class;
+	int64_t calls; /* more than one in the total of a function */
+	/* The rest is for a blocking collective. */
+	int communicator; /* from tuttiNameComm, or 0 for any other call */
+	int root;         /* or -1 */
+	int site_weight;  /* how many calls this one stands for in the site's cost */
+	uintptr_t site;   /* a return address, or 0 */
+	const char *passed_for;
+	size_t bytes;
+};
+
+/* For tuttiRecord. */
+struct timed_calls {
+	struct tutti_comm *world;
+	const struct timed_call *list;
+	int count;
+};
+
+/* For tuttiNameComm, which sets the number. Communicators with the same ranks and name get the same. */
+struct comm_name {
+	struct tutti_comm *world;
+	const int *ranks; /* as in a creation */
+	int size;         /* 0 if it has ranks of two groups, or of another job */
+	const char *name;
+	int number;
 };
 
 #endif

@@ -22,6 +22,11 @@ static void call_function(const tutti_op *op, void *in, void *inout, size_t byte
 	op->function(op->context, in, inout, bytes / op->element_size);
 }
 
+static void call_convert(const struct gapped *g, bool unpacks, size_t from, void *packed, size_t bytes)
+{
+	g->convert(g, unpacks, from, packed, bytes);
+}
+
 static void call_work(struct tutti_request *r) { r->run(r); }
 
 static bool call_arrived(struct members *m) { return m->arrived(m); }
@@ -60,6 +65,7 @@ import (
 
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/launcher"
+	"github.com/tutti/tutti/internal/plan/executor"
 )
 
 // A host is a copy of a tutti_host.
@@ -147,3 +153,15 @@ func callFunction(op *C.tutti_op, in unsafe.Pointer, inout []byte) {
 func haveArrived(m *C.struct_members) bool { return bool(C.call_arrived(m)) }
 
 func runWork(r *C.struct_tutti_request) { C.call_work(r) }
+
+func gappedOf(g *C.struct_gapped) executor.Gapped {
+	if g.convert == nil {
+		return executor.Gapped{}
+	}
+	converter := func(unpacks C.bool) func(int, []byte) {
+		return func(from int, packed []byte) {
+			C.call_convert(g, unpacks, C.size_t(from), unsafe.Pointer(unsafe.SliceData(packed)), C.size_t(len(packed)))
+		}
+	}
+	return executor.Gapped{Pack: converter(false), Unpack: converter(true), IsInput: bool(g.is_input), IsOutput: bool(g.is_output)}
+}

@@ -26,6 +26,9 @@ func tuttiSettings(out *C.struct_settings, text *C.char) (code C.int) {
 	}
 	out.start_timeout = C.double(cmp.Or(settings.StartTimeout, config.UsualStart).Seconds())
 	out.serve_devices, out.stats = C.bool(settings.ServeWithGPU), C.bool(settings.Stats)
+	out.profile = settings.Profile != ""
+	// The host's calls would be neither reproducible nor checked.
+	out.chooses = C.bool(slices.Contains(settings.Serve, "auto") && !settings.Reproducible && !settings.Check)
 	if _, err := rules.Force(settings.Algorithms); err != nil {
 		return report(err, text)
 	}
@@ -40,10 +43,10 @@ func readServe(words, collectives []string) (served uint32, nodeOnly bool, err e
 		switch i := slices.Index(collectives, strings.TrimPrefix(word, "mpi_")); {
 		case i >= 0:
 			served |= 1 << i
-		case word == "all", word == "node" && len(words) == 1:
+		case word == "all", word == "auto", word == "node" && len(words) == 1:
 			served = 1<<len(collectives) - 1
 		case word != "node" && word != "none":
-			return 0, false, fault.Argument("TUTTI_SERVE: %q is not all, node, none, or one of %s", word, strings.Join(collectives, ", "))
+			return 0, false, fault.Argument("TUTTI_SERVE: %q is not auto, all, node, none, or one of %s", word, strings.Join(collectives, ", "))
 		}
 	}
 	return served, slices.Contains(words, "node"), nil

@@ -9,13 +9,11 @@
 #include "ompi/mca/coll/coll.h"
 #include "ompi/mca/hook/base/base.h"
 
-#include "../shim/serve.h"
-#include "../shim/session.h"
+#include "../shim/profile.h"
 #include "../shim/start.h"
 
 #define EACH_COLLECTIVE(X) \
 	COLLECTIVES(X, int, int, struct ompi_datatype_t *, struct ompi_op_t *, struct ompi_communicator_t *)
-#define SPREAD(...) __VA_ARGS__
 
 #define FALLBACK(Name, name, ...) \
 	mca_coll_base_module_##name##_fn_t name; \
@@ -43,11 +41,15 @@ static bool served(tutti_module_t *module, ompi_communicator_t *comm, const stru
 	static int run_##name(SPREAD parameters, mca_coll_base_module_t *base) \
 	{ \
 		tutti_module_t *module = (tutti_module_t *)base; \
-		bool nested = module->busy; \
+		const struct request *request = &(struct request){.collective = IS_##Name, __VA_ARGS__}; \
+		bool nested = module->busy, timed = !nested && profile_wants(); \
+		int64_t start = timed ? profile_enter() : 0; \
 		int code; \
 		module->busy = true; \
-		if (nested || !session.world || !served(module, comm, &(struct request){.collective = IS_##Name, __VA_ARGS__}, &code)) \
+		if (nested || !session.world || !served(module, comm, request, &code)) \
 			code = module->fallback.name(SPREAD arguments, module->fallback.name##_module); \
+		if (timed) \
+			profile_collective(&module->comm, request, code, start, __builtin_return_address(0)); \
 		module->busy = nested; \
 		return code; \
 	}

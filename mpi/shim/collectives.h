@@ -66,6 +66,9 @@
 
 #define COLLECTIVES(X, N, D, T, O, C) COLLECTIVES_WITHOUT_COUNTS(X, C) COLLECTIVES_WITH_COUNTS(X, N, D, T, O, C)
 
+/* Takes the parentheses off the parameters or the arguments. */
+#define SPREAD(...) __VA_ARGS__
+
 #define ENUMERATE(Name, ...) IS_##Name,
 enum collective { COLLECTIVES(ENUMERATE, , , , , ) ALL_COLLECTIVES };
 #undef ENUMERATE

@@ -8,6 +8,10 @@
 #include "session.h"
 
 const char intercommunicator[] = "intercommunicator";
+static const char one_rank_a_node[] = "one_rank_a_node";
+
+/* Setting a communicator up costs about as much as Tutti saves in so many short calls, and many live for only a few. */
+enum { WORTH_SETTING_UP = 32 };
 
 /* The ring of those that are set up. */
 static struct comm live = {.previous = &live, .next = &live};
@@ -18,6 +22,7 @@ void comm_open(struct comm *comm, handle handle)
 	int inter;
 	host.Comm_test_inter(handle, &inter);
 	*comm = (struct comm){.handle = handle, .refusal = inter ? intercommunicator : NULL};
+	comm->work_left = session.settings.chooses && !inter && handle != host.world ? WORTH_SETTING_UP : 0;
 	host.Comm_rank(handle, &comm->rank);
 	host.Comm_size(handle, &comm->size);
 }
@@ -37,7 +42,6 @@ static bool is_like_the_world(const struct comm *comm)
 	return likeness == host.identical;
 }
 
-/* Finds the members' ranks in MPI_COMM_WORLD. If one is from another world, then all members find one that is. */
 static bool translate(const struct comm *comm, int *ranks)
 {
 	int *members = ranks + comm->size;
@@ -51,6 +55,16 @@ static bool translate(const struct comm *comm, int *ranks)
 		if (ranks[i] == UNDEFINED)
 			return false;
 	return true;
+}
+
+bool comm_find_members(const struct comm *comm, int **ranks)
+{
+	*ranks = NULL;
+	if (is_like_the_world(comm))
+		return true;
+	if (!(*ranks = malloc(2 * comm->size * sizeof **ranks)))
+		session_abort("tutti: no memory to set up a communicator");
+	return translate(comm, *ranks);
 }
 
 static bool is_revoked(const struct comm *comm)
@@ -87,11 +101,20 @@ static bool await_members(const struct comm *comm, const int *ranks)
 	return !b.refused;
 }
 
+static const char *refusal_of(const tutti_comm *made)
+{
+	if (made->fell_back) /* inside a node, the host's collectives beat Tutti's over the host's messages */
+		return "pool_full";
+	if (made->spans_nodes && session.settings.node_only)
+		return "TUTTI_SERVE";
+	return made->host_is_faster && session.settings.chooses ? one_rank_a_node : NULL;
+}
+
 /* Returns a refusal, or null. */
 static const char *create(struct comm *comm, int *ranks)
 {
-	if (ranks && !translate(comm, ranks))
-		return "other_world";
+	if (session.settings.chooses && session.world->host_is_faster) /* as it then is on any of the world's ranks */
+		return one_rank_a_node;
 	if (!await_members(comm, ranks))
 		return "host_error";
 	handover_open(&comm->handover, comm->handle);
@@ -102,8 +125,7 @@ static const char *create(struct comm *comm, int *ranks)
 	if (code != TUTTI_OK) /* perhaps on this rank alone, which can then neither serve nor pass */
 		session_abort("%s", tutti_error());
 
-	/* Inside a node, the host's collectives beat Tutti's over the host's messages. */
-	const char *refusal = made->fell_back ? "pool_full" : made->spans_nodes && session.settings.node_only ? "TUTTI_SERVE" : NULL;
+	const char *refusal = refusal_of(made);
 	if (refusal)
 		tutti_comm_free(made);
 	else
@@ -115,10 +137,8 @@ RARE bool comm_set_up(struct comm *comm)
 {
 	if (comm->refusal)
 		return false;
-	int *ranks = NULL;
-	if (!is_like_the_world(comm) && !(ranks = malloc(2 * comm->size * sizeof *ranks)))
-		session_abort("tutti: no memory to set up a communicator");
-	comm->refusal = create(comm, ranks);
+	int *ranks;
+	comm->refusal = comm_find_members(comm, &ranks) ? create(comm, ranks) : "other_world";
 	free(ranks);
 	if (comm->refusal)
 		return false;

@@ -11,6 +11,8 @@ struct comm {
 	int rank, size;
 	tutti_comm *tutti;   /* once it is set up */
 	const char *refusal; /* why it never will be, as TUTTI_STATS says it */
+	int work_left;       /* for the host to do before it is worth setting up, in short calls */
+	int profile_number;  /* 0 until it has one */
 	struct handover handover;
 	struct comm *previous, *next;
 };
@@ -20,7 +22,11 @@ extern const char intercommunicator[]; /* a refusal */
 /* Fills in what needs no word with other ranks. */
 void comm_open(struct comm *comm, handle handle);
 
-/* Sets the communicator up on its first use, with all its ranks. Returns false if it has a refusal. */
+/* Finds the members' ranks in MPI_COMM_WORLD, in a list that the caller frees; or none, if they are the world's own.
+ * It returns false if one is from another world, and then all members find one that is. */
+bool comm_find_members(const struct comm *comm, int **ranks);
+
+/* Sets the communicator up, with all its ranks. Returns false if it has a refusal. */
 bool comm_set_up(struct comm *comm);
 
 void comm_close(struct comm *comm);

@@ -1,84 +1,114 @@
 #include "datatype.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "devices.h"
+#include "flatten.h"
 #include "session.h"
 
-/* Returns the type that this one repeats or duplicates, or itself if it is predefined, or else 0. It must not be empty. */
-static handle inner_type(handle type)
-{
-	int combiner, integer, integers, parts = 0;
-	int64_t large, larges, large_parts = 0;
-	intptr_t address;
-	if (host.is_private && host.is_private(type))
-		return 0;
-	/* MPI 3's functions refuse a type that was made with large counts. */
-	if (host.Type_get_envelope_c)
-		host.Type_get_envelope_c(type, &larges, &larges, &larges, &large_parts, &combiner);
-	else
-		host.Type_get_envelope(type, &integers, &integers, &parts, &combiner);
-
-	handle inner = 0;
-	if (!parts && !large_parts) /* named, or from MPI_Type_create_f90_real and its kin; neither may be freed */
-		return type;
-	if (combiner > host.combiner_named + 2)
-		return 0;
-	if (host.Type_get_contents_c)
-		host.Type_get_contents_c(type, 1, 1, 1, 1, &integer, &address, &large, &inner);
-	else
-		host.Type_get_contents(type, 1, 1, 1, &integer, &address, &inner);
-	return inner;
-}
-
-/* A type without holes may still list its values in another order, so only the plainest count as gapless. */
-static bool is_in_order(handle type, bool ours)
-{
-	handle inner = inner_type(type);
-	if (inner == type)
-		return true;
-	bool in_order = inner && is_in_order(inner, true);
-	if (ours)
-		host.Type_free(&type);
-	return in_order;
-}
-
-static void inspect(handle type, struct datatype *d)
+static void measure(handle type, struct datatype *d)
 {
 	int64_t lb;
 	*d = (struct datatype){.handle = type};
 	host.Type_size_x(type, &d->size);
 	host.Type_get_extent_x(type, &lb, &d->extent);
 	host.Type_get_true_extent_x(type, &d->true_lb, &d->true_extent);
-	d->gapless = d->size > 0 && d->true_lb == 0 && d->true_extent == d->size && is_in_order(type, false);
 }
 
-/* The predefined types. Each is inspected on first use, since a host may lack some. */
+/* The predefined types. Each is measured on first use, since a host may lack some. */
 static struct {
 	atomic_bool claimed, ready;
 	struct datatype type;
 } known[PREDEFINED_TYPES];
 
-RARE static const struct datatype *describe_anew(handle type, int place, struct datatype *spare)
+RARE static const struct datatype *describe_predefined(handle type, int place, struct datatype *spare)
 {
-	if (!type || type == host.type_null)
-		return NULL;
-	inspect(type, spare);
-	if (place >= 0) {
-		spare->number = predefined_number(place, spare->size);
-		if (!atomic_exchange(&known[place].claimed, true)) {
-			known[place].type = *spare;
-			known[place].ready = true;
-		}
+	measure(type, spare);
+	spare->gapless = spare->size > 0 && spare->true_extent == spare->size;
+	spare->number = predefined_number(place, spare->size);
+	if (!atomic_exchange(&known[place].claimed, true)) {
+		known[place].type = *spare;
+		known[place].ready = true;
 	}
 	return spare;
 }
 
+/* What is known of any other type is one of its attributes. */
+static int key;
+
+/* Some libraries make a type for each call, as BLACS does. Flattening a short one costs more than the host's packing, so
+ * once a few in a row have been freed almost unused, only one in many is flattened. */
+enum { SHORT_TYPE = 4 << 10, FEW_USES = 4, FEW_IN_A_ROW = 4, ONE_IN = 64 };
+static atomic_uint wasted;
+
+static bool is_worth_flattening(const struct datatype *d)
+{
+	static _Thread_local unsigned skipped;
+	return d->size > SHORT_TYPE || wasted < FEW_IN_A_ROW || ++skipped % ONE_IN == 0;
+}
+
+static int forget(handle type, int key, void *value, void *extra)
+{
+	(void)type, (void)key, (void)extra;
+	struct datatype *d = value;
+	wasted = d->uses < FEW_USES ? wasted + 1 : 0;
+	free(d->map.strips);
+	free(d);
+	return 0;
+}
+
+void datatype_start(void) { host.Type_create_keyval(never_copy, forget, &key, NULL); }
+
+static struct datatype *attribute_of(handle type)
+{
+	struct datatype *d;
+	int found;
+	return !host.Type_get_attr(type, key, &d, &found) && found ? d : NULL;
+}
+
+static bool is_committed(handle type)
+{
+	char nothing = 0;
+	return !host.Pack(&nothing, 0, type, &nothing, 0, &(int){0}, session.self);
+}
+
+__attribute__((noinline)) static const struct datatype *describe_derived(handle type, struct datatype *spare)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* or one thread's attribute could replace another's */
+	measure(type, spare);
+	bool flattens = is_worth_flattening(spare) && !(host.is_private && host.is_private(type)) && is_committed(type);
+	struct datatype *made = flattens ? malloc(sizeof *made) : NULL;
+	if (!made)
+		return spare;
+	*made = *spare;
+	/* A type without holes may still list its values in another order. */
+	made->gapless = flatten(type, &made->map) && made->map.strips->length == made->size && made->map.strips->offset == 0;
+	pthread_mutex_lock(&lock);
+	const struct datatype *first = attribute_of(type);
+	if (!first && !host.Type_set_attr(type, key, made))
+		first = made;
+	pthread_mutex_unlock(&lock);
+	if (first != made)
+		forget(type, key, made, NULL);
+	return first ? first : spare;
+}
+
 const struct datatype *datatype_describe(handle type, struct datatype *spare)
 {
+	if (!type || type == host.type_null)
+		return NULL;
 	int place = predefined_place(type);
-	return place >= 0 && known[place].ready ? &known[place].type : describe_anew(type, place, spare);
+	if (place >= 0)
+		return known[place].ready ? &known[place].type : describe_predefined(type, place, spare);
+	struct datatype *d = attribute_of(type);
+	if (!d)
+		return describe_derived(type, spare);
+	if (__atomic_load_n(&d->uses, __ATOMIC_RELAXED) < FEW_USES)
+		__atomic_fetch_add(&d->uses, 1, __ATOMIC_RELAXED);
+	return d;
 }
 
 const struct datatype *datatype_plain(handle type)
@@ -121,7 +151,7 @@ static int convert_by_message(enum direction direction, char *elements, int coun
 	return code;
 }
 
-RARE int datatype_convert(enum direction direction, char *elements, int64_t count, const struct datatype *type, char *packed)
+__attribute__((noinline)) static int convert_by_host(enum direction direction, char *elements, int64_t count, const struct datatype *type, char *packed)
 {
 	for (; count > INT_MAX; count -= INT_MAX, elements += INT_MAX * type->extent, packed += INT_MAX * type->size) {
 		int code = convert_by_message(direction, elements, INT_MAX, type, packed);
@@ -132,8 +162,26 @@ RARE int datatype_convert(enum direction direction, char *elements, int64_t coun
 	int position = 0;
 	if (bytes == 0)
 		return 0;
-	if (!elements || bytes > INT_MAX || devices_possible())
+	if (!elements || bytes > INT_MAX || devices_present())
 		return convert_by_message(direction, elements, count, type, packed);
 	return direction == PACK ? host.Pack(elements, count, type->handle, packed, bytes, &position, session.self)
 	                         : host.Unpack(packed, bytes, &position, elements, count, type->handle, session.self);
+}
+
+bool datatype_is_mapped(const struct datatype *type) { return type->map.strips && !devices_present(); }
+
+int datatype_convert(enum direction direction, char *elements, int64_t count, const struct datatype *type, char *packed)
+{
+	if (!datatype_is_mapped(type))
+		return convert_by_host(direction, elements, count, type, packed);
+	typemap_copy(&type->map, direction, elements, 0, packed, count * type->size);
+	return 0;
+}
+
+int64_t datatype_size(handle type)
+{
+	int64_t size = 0;
+	if (type && type != host.type_null)
+		host.Type_size_x(type, &size);
+	return size;
 }

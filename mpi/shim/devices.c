@@ -54,7 +54,7 @@ void devices_watch(void)
 /* The loader appends to its list. */
 bool devices_possible(void) { return found || __atomic_load_n(&newest->l_next, __ATOMIC_RELAXED); }
 
-static bool has_runtime(void)
+bool devices_present(void)
 {
 	if (!found && devices_possible())
 		scan();
@@ -70,7 +70,7 @@ bool devices_expected(void)
 			any |= access(drivers[i], F_OK) == 0;
 		installed = any;
 	}
-	return installed || has_runtime();
+	return installed || devices_present();
 }
 
 static bool is_on_stack(const char *address)
@@ -89,7 +89,7 @@ static bool is_on_stack(const char *address)
 bool devices_hold(const void *address)
 {
 	const char *at = address;
-	if ((program <= at && at < (const char *)sbrk(0)) || is_on_stack(at) || !has_runtime())
+	if ((program <= at && at < (const char *)sbrk(0)) || is_on_stack(at) || !devices_present())
 		return false;
 	struct iovec own = {&(char){0}, 1}, other = {(void *)address, 1};
 	return process_vm_readv(getpid(), &own, 1, &other, 1, 0) != 1;

@@ -10,6 +10,9 @@ void devices_watch(void);
 /* Reports whether this rank may have a GPU runtime loaded. It costs next to nothing. */
 bool devices_possible(void);
 
+/* Reports whether it has one. */
+bool devices_present(void);
+
 /* Reports whether it has one, or runs on a machine where it might load one. */
 bool devices_expected(void);
 

@@ -53,12 +53,18 @@ handle host_constant(struct constant constant)
 	return (handle)(object ? object : host_symbol(constant.open_mpi));
 }
 
+const char *host_version(void)
+{
+	static char version[1 << 14];
+	int (*get_version)(char *, int *) = host_symbol("PMPI_Get_library_version");
+	return *version || (get_version && get_version(version, &(int){0}) == 0) ? version : "";
+}
+
 static const char *find_abi(void)
 {
-	static char version[1 << 14], complaint[200];
+	static char complaint[200];
 	int (*get_abi)(int *, int *) = host_symbol("PMPI_Abi_get_version");
-	int (*get_version)(char *, int *) = host_symbol("PMPI_Get_library_version");
-	int major = 0, minor, length;
+	int major = 0, minor;
 	Dl_info library = {.dli_fname = "without a name"};
 	dladdr(host_symbol("MPI_Comm_rank"), &library);
 
@@ -70,7 +76,8 @@ static const char *find_abi(void)
 	} else if (host_symbol("ompi_mpi_comm_world")) {
 		host.abi = ABI_OPEN_MPI;
 		return NULL;
-	} else if (get_version && get_version(version, &length) == 0) {
+	} else {
+		const char *version = host_version();
 		host.abi = ABI_MPICH;
 		if (strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI"))
 			return NULL;
@@ -85,7 +92,6 @@ static void find_constants(void)
 	host.handle_mask = host.abi == ABI_MPICH ? UINT32_MAX : UINTPTR_MAX;
 	host.in_place = host.abi == ABI_MPICH ? (void *)-1 : (void *)1;
 	host.err_other = host.abi == ABI_MPICH ? 15 : 16;
-	host.combiner_named = (int[]){[ABI_OPEN_MPI] = 0, [ABI_MPICH] = 1, [ABI_STANDARD] = 101}[host.abi];
 	host.world = host_constant((struct constant){"ompi_mpi_comm_world", 0x44000000, 0x101});
 	host.self = host_constant((struct constant){"ompi_mpi_comm_self", 0x44000001, 0x102});
 	host.comm_null = host_constant((struct constant){"ompi_mpi_comm_null", 0x04000000, 0x100});

@@ -63,12 +63,15 @@ typedef void error_fn(void *comm, int *code, ...);
 	X(Test, handle *, int *, status *) \
 	X(Type_commit, handle *) \
 	X(Type_contiguous, int, handle, handle *) \
+	X(Type_create_keyval, attribute_copy_fn *, attribute_delete_fn *, int *, void *) \
 	X(Type_create_struct, int, const int *, const intptr_t *, const void *, handle *) \
 	X(Type_free, handle *) \
+	X(Type_get_attr, handle, int, void *, int *) \
 	X(Type_get_contents, handle, int, int, int, int *, intptr_t *, handle *) \
 	X(Type_get_envelope, handle, int *, int *, int *, int *) \
 	X(Type_get_extent_x, handle, int64_t *, int64_t *) \
 	X(Type_get_true_extent_x, handle, int64_t *, int64_t *) \
+	X(Type_set_attr, handle, int, void *) \
 	X(Type_size_x, handle, int64_t *) \
 	X(Unpack, const void *, int, int *, void *, int, handle, handle) \
 	X(Wait, handle *, status *)
@@ -88,7 +91,6 @@ extern struct host {
 	int identical;
 	handle word, max, bitwise_or;
 	int err_other;
-	int combiner_named; /* dup and contiguous follow it */
 	handle world, self, comm_null, type_null, op_null, byte, packed, integer, min;
 
 	/* Optional. Reports whether the host has made a datatype for its own ends, and cannot say how. */
@@ -104,6 +106,9 @@ enum { UNDEFINED = -32766 }; /* in every ABI */
 
 /* Fills in host. Returns null, or what is wrong with the library. */
 const char *host_recognise(void);
+
+/* Returns what the library says of itself. */
+const char *host_version(void);
 
 /* Returns the definition that follows Tutti's own, even in a library that was loaded late and privately. */
 void *host_symbol(const char *name);

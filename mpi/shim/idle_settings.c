@@ -56,14 +56,14 @@ const char *idle_serve_setting(void)
 {
 	static char value[LONGEST];
 	const char *serve = setting("TUTTI_SERVE", value);
-	return *serve ? serve : "all";
+	return *serve ? serve : "auto";
 }
 
 bool idle_is_chosen(struct settings *settings)
 {
-	if (strcmp(idle_serve_setting(), "none") != 0)
-		return false;
 	char value[LONGEST];
+	if (strcmp(idle_serve_setting(), "none") != 0 || *setting("TUTTI_PROFILE", value)) /* a profile is the engine's work */
+		return false;
 	const char *stats = setting("TUTTI_STATS", value);
 	settings->stats = !strcmp(stats, "1") || !strcmp(stats, "true") || !strcmp(stats, "yes") || !strcmp(stats, "on");
 	double timeout = 0, part;

@@ -62,3 +62,13 @@ bool reduction_bind(struct reduction *r, handle op, const struct datatype *type)
 	host.Op_commutative(op, &r->op.commutative);
 	return true;
 }
+
+bool reduction_rounds(handle op, handle type)
+{
+	int code = predefined_code(op);
+	if (code != TUTTI_SUM && code != TUTTI_PROD)
+		return code == TUTTI_FUNCTION;
+	struct datatype spare;
+	const struct datatype *known = predefined_place(type) < 0 ? NULL : datatype_describe(type, &spare);
+	return !known || known->number.type < TUTTI_INT8 || known->number.type > TUTTI_UINT64;
+}

@@ -15,4 +15,7 @@ struct reduction {
 /* Returns false if MPI does not define the operation on that type. */
 bool reduction_bind(struct reduction *reduction, handle op, const struct datatype *type);
 
+/* Reports whether the order of the operands may change a result's bits. */
+bool reduction_rounds(handle op, handle type);
+
 #endif

@@ -191,18 +191,22 @@ __attribute__((noinline)) static int run_with_sides(struct call *call, struct si
 	struct tutti_comm *comm = call->comm;
 	call->src = call->dst = (struct buffer){0};
 	int code = (s->in.shape == LISTED_BLOCKS || s->out.shape == LISTED_BLOCKS) && !comm_blocks(comm) ? host.err_other : 0;
+	bool roots_data = call->kind == BCAST && !s->deliver, apart = side_may_be_gapped(&s->in, &s->out);
+	struct gapped gapped[2] = {{.is_input = true}, {.is_input = roots_data, .is_output = s->deliver}};
 	if (!code && s->in.shape)
-		code = side_open(&s->in, true, &call->src, comm->blocks);
+		code = side_open(&s->in, true, &call->src, comm->blocks, apart ? &gapped[0] : NULL);
 	if (!code && s->out.shape)
-		code = side_open(&s->out, call->kind == BCAST && !s->deliver, &call->dst, comm->blocks + comm->size);
+		code = side_open(&s->out, roots_data, &call->dst, comm->blocks + comm->size, apart ? &gapped[1] : NULL);
+	call->gapped = gapped[0].convert || gapped[1].convert ? gapped : NULL;
 	if (code)
 		fprintf(stderr, "tutti: %s: cannot pack the data: a datatype is not committed, or memory has run out\n", call->name);
 	else
 		code = run(call);
-	if (code == FAILED && comm->spans_nodes) /* the host may still be sending from them */
+	call->gapped = NULL;
+	if (code == FAILED && comm->spans_nodes) /* the host may still be sending from them; it gets a copy of a short one */
 		return code;
 	side_close(&s->in, false);
-	int unpacked = side_close(&s->out, !code && s->deliver);
+	int unpacked = side_close(&s->out, !code && s->deliver && !gapped[1].convert);
 	return code ? code : unpacked;
 }
 
@@ -218,17 +222,19 @@ RARE static int run_with_copied_input(struct call *call, struct sides *s, const 
 
 RARE static void count_passed(enum collective collective, handle type, int64_t count, const char *why)
 {
-	struct datatype spare;
-	const struct datatype *known = count > 0 && why != intercommunicator ? datatype_describe(type, &spare) : NULL;
-	struct passed call = {session.world, collective_names[collective], why, known ? known->size * count : 0};
+	size_t bytes = count > 0 && why != intercommunicator ? datatype_size(type) * count : 0;
+	struct passed call = {session.world, collective_names[collective], why, bytes};
 	if (session.idle)
 		idle_count(&call);
 	else
 		engine_call(ENTRY_COUNT, &call);
 }
 
+_Thread_local const char *serve_passed_for;
+
 static bool pass(const struct request *request, const char *why)
 {
+	serve_passed_for = why;
 	if (session.settings.stats) {
 		/* The size comes from the side that every rank must describe. */
 		enum kind kind = kinds[request->collective];
@@ -240,10 +246,44 @@ static bool pass(const struct request *request, const char *why)
 	return false;
 }
 
+/* Counts a call towards the communicator's set-up. A long one counts as many, where all ranks know its length. */
+RARE static bool is_too_new(struct comm *comm, const struct request *request)
+{
+	enum { BYTES_LIKE_A_CALL = 4 << 10 };
+	if (comm->work_left <= 0)
+		return false;
+	enum kind kind = kinds[request->collective];
+	const struct layout *layout = request->receive;
+	bool is_agreed = kind == BCAST || kind == ALLGATHER || kind == ALLTOALL || reduces(kind);
+	uint64_t calls = 1 + (is_agreed && layout->count > 0 ? (uint64_t)datatype_size(layout->type) * layout->count / BYTES_LIKE_A_CALL : 0);
+	/* The same call must give the same bits later. Two operands have only one order that matters. */
+	if (reduces(kind) && comm->size > 2 && reduction_rounds(request->op, layout->type))
+		calls = comm->work_left;
+	comm->work_left = calls < (uint64_t)comm->work_left ? comm->work_left - calls : 0;
+	return comm->work_left > 0;
+}
+
+size_t serve_length(const struct comm *comm, const struct request *request)
+{
+	struct sides s;
+	if (comm->refusal == intercommunicator || !measure(&s, comm, request))
+		return 0;
+	switch (kinds[request->collective]) {
+	case BCAST: case SCATTER: case SCATTERV:
+		return s.out.bytes;
+	case ALLTOALL: case ALLTOALLV:
+		return side_longest_block(&s.in);
+	default:
+		return s.in.bytes;
+	}
+}
+
 __attribute__((flatten)) bool serve(struct comm *comm, const struct request *request, int *code)
 {
 	if (!(session.settings.served >> request->collective & 1))
 		return pass(request, comm->refusal == intercommunicator ? intercommunicator : "TUTTI_SERVE");
+	if (!comm->tutti && is_too_new(comm, request))
+		return pass(request, "new_communicator");
 	if (!comm->tutti && !comm_set_up(comm))
 		return pass(request, comm->refusal);
 
@@ -255,6 +295,7 @@ __attribute__((flatten)) bool serve(struct comm *comm, const struct request *req
 	call.root = request->root;
 	call.name = collective_names[request->collective];
 	call.op = NULL;
+	call.gapped = NULL;
 	bool plain = is_plain(&call, comm, request);
 	if (call.root < 0 || call.root >= comm->size || (!plain && !measure(&s, comm, request)))
 		return pass(request, "bad_argument");

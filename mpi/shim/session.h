@@ -8,6 +8,7 @@
 extern struct session {
 	tutti_comm *world; /* null unless Tutti is serving */
 	bool idle;         /* TUTTI_SERVE=none: there is no engine, and a world only to count calls */
+	bool profiles;     /* the program's calls are timed */
 	struct settings settings;
 	int rank;
 	handle comm, self; /* private copies of MPI_COMM_WORLD and MPI_COMM_SELF */

@@ -83,6 +83,16 @@ int64_t side_count(const struct side *side, int rank)
 	return side->shape == LISTED_BLOCKS ? number_at(side, side->layout.counts, rank) : side->layout.count;
 }
 
+size_t side_longest_block(const struct side *side)
+{
+	size_t longest = 0;
+	struct run run;
+	for (int i = 0; i < runs(side); i++)
+		if (find_run(side, i, &run) && run.bytes > longest)
+			longest = run.bytes;
+	return side->shape == EQUAL_BLOCKS ? longest / side->ranks : longest;
+}
+
 struct layout side_block(const struct side *side, int rank)
 {
 	const struct layout *layout = &side->layout;
@@ -113,9 +123,41 @@ static void list_blocks(const struct side *side, tutti_block *blocks)
 	}
 }
 
-int side_open(struct side *side, bool is_input, struct buffer *buffer, tutti_block *blocks)
+/* Finds the lowest address of a side, and the one after its highest. */
+static void find_bounds(const struct side *side, intptr_t *low, intptr_t *high)
 {
-	if (!side->flat && !(side->packed = malloc(side->bytes + 1)))
+	struct run run;
+	*low = INTPTR_MAX, *high = INTPTR_MIN;
+	for (int i = 0; side->shape && i < runs(side); i++) {
+		if (!find_run(side, i, &run) || !run.bytes)
+			continue;
+		intptr_t first = (intptr_t)run.elements + run.type->true_lb, reach = (run.count - 1) * run.type->extent;
+		intptr_t from = first + (reach < 0 ? reach : 0), to = first + run.type->true_extent + (reach > 0 ? reach : 0);
+		*low = from < *low ? from : *low, *high = to > *high ? to : *high;
+	}
+}
+
+/* A shorter side is better packed beforehand, since its call may then take the express path. */
+enum { LONGEST_PACKED_AT_ONCE = 4 << 10 };
+
+bool side_may_be_gapped(const struct side *a, const struct side *b)
+{
+	if (a->bytes <= LONGEST_PACKED_AT_ONCE && b->bytes <= LONGEST_PACKED_AT_ONCE)
+		return false;
+	intptr_t a_low, a_high, b_low, b_high;
+	find_bounds(a, &a_low, &a_high);
+	find_bounds(b, &b_low, &b_high);
+	return a_low >= b_high || b_low >= a_high;
+}
+
+static void convert_part(const struct gapped *gapped, bool unpacks, size_t from, char *packed, size_t bytes)
+{
+	typemap_copy(gapped->type, unpacks ? UNPACK : PACK, gapped->elements, from, packed, bytes);
+}
+
+int side_open(struct side *side, bool is_input, struct buffer *buffer, tutti_block *blocks, struct gapped *gapped)
+{
+	if (!side->flat && !(side->packed = side->bytes <= sizeof side->room ? side->room : malloc(side->bytes)))
 		return host.err_other;
 	if (!side->flat || !side->layout.displacements) {
 		buffer->data = side->flat ? (char *)side->layout.buffer : side->packed;
@@ -127,6 +169,10 @@ int side_open(struct side *side, bool is_input, struct buffer *buffer, tutti_blo
 		list_blocks(side, blocks);
 		buffer->blocks = blocks;
 	}
+	if (gapped && !side->flat && side->shape != LISTED_BLOCKS && side->bytes > LONGEST_PACKED_AT_ONCE && datatype_is_mapped(side->type)) {
+		gapped->convert = convert_part, gapped->type = &side->type->map, gapped->elements = (char *)side->layout.buffer;
+		return 0;
+	}
 	return side->flat || !is_input ? 0 : convert(side, PACK);
 }
 
@@ -135,6 +181,7 @@ int side_close(struct side *side, bool deliver)
 	if (!side->packed)
 		return 0;
 	int code = deliver ? convert(side, UNPACK) : 0;
-	free(side->packed);
+	if (side->packed != side->room)
+		free(side->packed);
 	return code;
 }

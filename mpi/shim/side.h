@@ -28,6 +28,7 @@ struct side {
 	bool flat; /* the engine can use the program's memory */
 
 	char *packed;
+	_Alignas(16) char room[1024]; /* for a short packed form */
 };
 
 /* Returns false if the layout is not valid. */
@@ -39,11 +40,18 @@ bool side_is_on_device(const struct side *side);
 /* Returns the elements in one rank's block. */
 int64_t side_count(const struct side *side, int rank);
 
+/* Returns the bytes in the longest block of a measured side that has one for each rank. */
+size_t side_longest_block(const struct side *side);
+
 /* Returns one rank's block of a side that has been measured. */
 struct layout side_block(const struct side *side, int rank);
 
-/* Fills in a buffer, with blocks as its list if it needs one. Returns MPI's code. */
-int side_open(struct side *side, bool is_input, struct buffer *buffer, tutti_block *blocks);
+/* Reports whether the engine may pack and unpack for two measured sides: one is long, and they lie apart. */
+bool side_may_be_gapped(const struct side *a, const struct side *b);
+
+/* Fills in a buffer, with blocks as its list if it needs one. Given gapped, it may fill that in too, and leave the packing
+ * and unpacking to the engine. Returns MPI's code. */
+int side_open(struct side *side, bool is_input, struct buffer *buffer, tutti_block *blocks, struct gapped *gapped);
 
 /* Releases what side_open took, and first delivers the output if asked to. Returns MPI's code. */
 int side_close(struct side *side, bool deliver);

@@ -15,6 +15,7 @@
 #include "idle.h"
 #include "messages.h"
 #include "predefined.h"
+#include "profile.h"
 #include "progress.h"
 #include "serve.h"
 #include "session.h"
@@ -118,6 +119,11 @@ static bool is_unanimous(struct first_ranks first, int size, const char *excuse)
 	if (first.busy == session.rank) {
 		char why[ERROR_SIZE];
 		const char *own = idle_serve_setting();
+		if (strcmp(own, "none") == 0) {
+			snprintf(why, sizeof why, "TUTTI_PROFILE is set on rank %d but not on rank %d; it must reach all", first.busy, first.idle);
+			step_aside(why);
+			return false;
+		}
 		snprintf(why, sizeof why, "TUTTI_SERVE is \"%s\" on rank 0 but \"%s\" on rank %d; it must be the same on all",
 		         first.idle ? own : "none", first.idle ? "none" : own, first.idle + first.busy);
 		step_aside(why);
@@ -130,6 +136,7 @@ static int stop(handle self, int key, void *value, void *extra)
 {
 	(void)self, (void)key, (void)value, (void)extra;
 	tutti_comm *world = session.world;
+	profile_stop(world);
 	session.world = NULL;
 	comm_close_all();
 	if (session.idle) {
@@ -163,8 +170,9 @@ static tutti_comm *join(int size)
 	tutti_host offer = {.struct_size = sizeof offer, .rank = session.rank, .size = size, .context = &session.comm};
 	messages_offer(&offer);
 	progress_start();
+	struct observer observer = {host_version(), .only_collectives = !progress_sees_looks};
 	tutti_comm *world = NULL;
-	int code = comm_start(&(struct start){environ, &offer, combine_politely, NULL}, &world);
+	int code = comm_start(&(struct start){environ, &offer, combine_politely, NULL, &observer}, &world);
 	if (code != TUTTI_OK && session.rank == 0) /* it fails on all ranks or on none */
 		step_aside(tutti_error());
 	if (!world)
@@ -198,6 +206,7 @@ void session_start(void)
 		return;
 
 	predefined_find();
+	datatype_start();
 	devices_watch();
 	host.Comm_group(host.world, &session.world_group);
 	host.Comm_dup(host.self, &session.self);
@@ -205,4 +214,5 @@ void session_start(void)
 	host.Comm_create_keyval(never_copy, stop, &key, NULL);
 	host.Comm_set_attr(host.self, key, NULL);
 	session.world = world;
+	session.profiles = session.settings.profile;
 }

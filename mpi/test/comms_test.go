@@ -74,7 +74,7 @@ func TestServeLimitsWhatTuttiTakesOn(t *testing.T) {
 		for serve, want := range map[string][]string{
 			"none":               {"allreduce served=0 passed=1 bytes=0 passed_for_TUTTI_SERVE=4:1", "barrier served=0 passed=1"},
 			"Bcast, MPI_Barrier": {"allreduce served=0 passed=1", "barrier served=1 passed=0"},
-			"barier":             {`"barier" is not all, node, none, or one of barrier, `, "the MPI library runs all calls itself"},
+			"barier":             {`"barier" is not auto, all, node, none, or one of barrier, `, "the MPI library runs all calls itself"},
 		} {
 			h.run(t, job{env: []string{"TUTTI_SERVE=" + serve}}, h.program(t, "comms"), "sums").saysOnce(t, want...)
 		}
@@ -112,4 +112,20 @@ func TestARevokedCommunicatorIsTheHosts(t *testing.T) {
 	program := ompi5.program(t, "comms")
 	ompi5.run(t, job{}, program, "revoked").says(t, "passed_for_host_error=0:1")
 	ompi5.run(t, job{before: "export OMPI_MCA_mpi_ft_enable=1"}, program, "sums").saysOnce(t, "fault tolerance", "runs all calls itself")
+}
+
+func TestByDefaultTheHostKeepsWhatItDoesFaster(t *testing.T) {
+	t.Parallel()
+	under(t, bothWays, func(t *testing.T, h host) {
+		const apart = "export TUTTI_NODE=$RANK"
+		run := func(before string, env ...string) output {
+			return h.run(t, job{before: before, env: append(env, "TUTTI_SERVE=auto")}, h.program(t, "brief"))
+		}
+		o := run("")
+		o.says(t, "allreduce served=69 passed=41 ", "passed_for_new_communicator=4:41")
+		o.servedAll(t, "barrier", "bcast")
+		run("", "TUTTI_REPRODUCIBLE=1").servedAll(t, "allreduce")
+		run(apart).says(t, "bcast served=0 passed=1 bytes=0 passed_for_one_rank_a_node=1M:1")
+		run(apart, "TUTTI_ALGORITHM=chain").servedAll(t, "bcast")
+	})
 }

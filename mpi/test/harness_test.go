@@ -129,6 +129,9 @@ func (h host) run(t *testing.T, j job, command ...string) output {
 	t.Helper()
 	needLibraries(t)
 	env := append([]string{"TUTTI_STATS=1"}, j.env...)
+	if !strings.Contains(strings.Join(env, " "), "TUTTI_SITE=") { // whose file the environment would override
+		env = append([]string{"TUTTI_SERVE=all"}, env...)
+	}
 	switch {
 	case j.without:
 	case h.component:

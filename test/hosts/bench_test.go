@@ -1,8 +1,11 @@
 package hosts
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -44,4 +47,38 @@ func BenchmarkAllreduceOnLimitedLinks(b *testing.B) {
 				"--mca mpi_yield_when_idle 1 ./allreduce", source, strings.Join(library.CFlags(b), " "), library.Mpiexec(b), placement))
 		})
 	}
+}
+
+// BenchmarkUnderAnMPIOnFourHosts reports how much faster `tutti mpi`, under Open MPI 4, is than the faster Open MPI on
+// 4 hosts of 4 ranks. It needs `make` first. MPICH is left out, since it never yields a CPU.
+func BenchmarkUnderAnMPIOnFourHosts(b *testing.B) {
+	c := testbed.NewCluster(b, testbed.ClusterConfig{Hosts: 4})
+	checkout, err := filepath.Abs("../..")
+	if err != nil {
+		b.Fatal(err)
+	}
+	measure := func(best map[string]float64, library testbed.MPI, prefix string) {
+		r := c.Head.Run(b, fmt.Sprintf("gcc -O2 -o collectives %q %s && %s --host cn1:4,cn2:4,cn3:4,cn4:4 --mca pml ob1 "+
+			"--mca btl_tcp_if_include eth0 --mca mpi_yield_when_idle 1 %s ./collectives",
+			checkout+"/test/hosts/testdata/collectives.c", strings.Join(library.CFlags(b), " "), library.Mpiexec(b), prefix)).Expect(0)
+		for line := range strings.Lines(r.Stdout) {
+			var cell string
+			var time float64
+			if _, err := fmt.Sscan(line, &cell, &time); err == nil {
+				best[cell] = min(time, cmp.Or(best[cell], time))
+			}
+		}
+	}
+	alone, with := map[string]float64{}, map[string]float64{}
+	for b.Loop() {
+		measure(alone, testbed.OpenMPI4, "")
+		measure(alone, testbed.OpenMPI5, "")
+		measure(with, testbed.OpenMPI4, strconv.Quote(checkout+"/build/bin/tutti")+" mpi")
+	}
+	mean := 1.0
+	for cell, time := range with {
+		b.ReportMetric(alone[cell]/time, "×-"+cell)
+		mean *= math.Pow(alone[cell]/time, 1/float64(len(with)))
+	}
+	b.ReportMetric(mean, "×-mean")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tutti/tutti/internal/config"
+	"github.com/tutti/tutti/internal/engine/profile"
 	"github.com/tutti/tutti/internal/launcher"
 	"github.com/tutti/tutti/transport"
 )
@@ -26,6 +27,9 @@ type Config struct {
 type Host struct {
 	Progress  func()              // may be nil
 	Transport transport.Transport // for the world; nil if the host has no point-to-point
+
+	// Describe is set by a host that enters the program's calls in the profile itself. It fills in what only that knows.
+	Describe func(*profile.Profile)
 }
 
 // Uses reports whether a transport is on. A host's leaves nothing for the others to do.

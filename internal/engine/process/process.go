@@ -8,6 +8,7 @@ import (
 
 	"github.com/tutti/tutti/internal/agree"
 	"github.com/tutti/tutti/internal/board"
+	"github.com/tutti/tutti/internal/engine/profile"
 	"github.com/tutti/tutti/internal/engine/stats"
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/network"
@@ -22,8 +23,11 @@ import (
 // A Process is one rank. Package startup fills it in.
 type Process struct {
 	Config
-	Stats  *stats.Counter // nil unless asked for
-	Stalls stall.Reporter
+	Stats    *stats.Counter    // nil unless asked for
+	Profile  *profile.Recorder // likewise
+	Callers  profile.Callers
+	Observed bool // the engine notes each call in either
+	Stalls   stall.Reporter
 
 	Node  *node.Node
 	Space *board.Space
@@ -51,9 +55,15 @@ func New(cfg Config) *Process {
 	if cfg.Settings.Stats || cfg.Counting {
 		p.Stats = new(stats.Counter)
 	}
+	p.Observed = p.Stats != nil
 	p.Stalls = stall.Reporter{Rank: cfg.Rank, HostOf: p.hostOf, After: cfg.Settings.StallWarning, Say: func(text string) { p.Say(Stall, "%s", text) }}
 	p.holds.Store(1)
 	return p
+}
+
+// RecordsCalls reports whether there is a profile, and the engine enters the calls in it.
+func (p *Process) RecordsCalls() bool {
+	return p.Profile != nil && (p.Host == nil || p.Host.Describe == nil)
 }
 
 // Blame returns an error of the given kind that says what a rank of the job did.

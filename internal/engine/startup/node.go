@@ -15,7 +15,7 @@ import (
 
 // firstLocations are those of the communicators that come before any can be exchanged. They are the head of a pool,
 // which the node's leader writes as it enters.
-type firstLocations struct{ world, neighbours engine.Location }
+type firstLocations struct{ world, neighbours, profile engine.Location }
 
 const firstPool = "world"
 
@@ -69,7 +69,10 @@ func (s *starter) enterNode(segment *mpool.Segment, neighbours []int) (err error
 		s.first.world, world = engine.Allocate(s.Process, ranks)
 		s.first.neighbours, neighbours = engine.Allocate(s.Process, ranks)
 		s.first.world.ID, s.first.neighbours.ID = worldID, neighboursID
-		err = cmp.Or(world, neighbours)
+		if err = cmp.Or(world, neighbours); err == nil && s.Settings.Profile != "" {
+			s.first.profile, err = engine.Allocate(s.Process, ranks)
+			s.first.profile.ID = profileID
+		}
 	}
 	return err
 }

@@ -31,6 +31,7 @@ const (
 	worldID = iota + 1
 	neighboursID
 	leadersID
+	profileID
 	networksID // and netselect.MostIDs in all
 
 	_ uint = engine.ReservedIDs - networksID - netselect.MostIDs
@@ -82,6 +83,11 @@ func join(ctx context.Context, cfg process.Config) (*engine.Comm, error) {
 	}
 	neighbours := engine.Join(s.Process, s.first.neighbours, engine.Spec{Members: engine.Neighbours(s.Process), Rules: s.book})
 	world, err := s.connect(ctx, neighbours, job.Modex)
+	if err == nil && cfg.Settings.Profile != "" {
+		if err = s.beginProfile(ctx, world); err != nil {
+			world, err = nil, errors.Join(err, world.Release())
+		}
+	}
 	if err != nil {
 		s.FailedToStart, _ = true, neighbours.Fail(err)
 	}
@@ -107,7 +113,7 @@ func (s *starter) connect(ctx context.Context, neighbours *engine.Comm, modex bo
 			return nil, err
 		}
 	}
-	world := s.world()
+	world := s.joinAll(s.first.world)
 	if err := s.followFirstRank(ctx, world); err != nil {
 		return nil, errors.Join(err, world.Release())
 	}
@@ -141,7 +147,7 @@ func OnHeap(cfg process.Config) ([]*engine.Comm, error) {
 		s.settle()
 		s.learn([]bootstrap.Record{{Ranks: all.Values, Host: s.Node.Host}})
 		s.announce(0)
-		worlds[rank] = s.world().AsWorld()
+		worlds[rank] = s.joinAll(s.first.world).AsWorld()
 	}
 	return worlds, nil
 }
@@ -155,10 +161,11 @@ func (s *starter) learn(records []bootstrap.Record) {
 	s.Nodes = ranks.NewLayout(nodes)
 }
 
-func (s *starter) world() *engine.Comm {
+// joinAll returns a communicator of all ranks.
+func (s *starter) joinAll(l engine.Location) *engine.Comm {
 	var hostTransport transport.Transport
 	if s.Host != nil {
 		hostTransport = s.Host.Transport
 	}
-	return engine.Join(s.Process, s.first.world, s.spec(ranks.UpTo(s.Size), s.TransportOr(hostTransport)))
+	return engine.Join(s.Process, l, s.spec(ranks.UpTo(s.Size), s.TransportOr(hostTransport)))
 }

@@ -38,11 +38,13 @@ type Executor struct {
 	next      int  // of the loop's steps, or -1 before the iteration has begun
 	streams   bool // the output is too long for the cache
 	areas     [][]byte
+	gaps      *gaps // nil if its buffers have none
 
-	stopped  obstacle // of the last Advance
-	cfg      Config
-	crossing *crossing // nil until a plan needs it
-	scratch  scratch.Memory
+	spareGaps *gaps
+	stopped   obstacle // of the last Advance
+	cfg       Config
+	crossing  *crossing // nil until a plan needs it
+	scratch   scratch.Memory
 }
 
 // New returns an executor.
@@ -56,6 +58,9 @@ func (e *Executor) Start(p *plan.Plan, call *coll.Call) error {
 	e.areas[plan.Src], e.areas[plan.Dst] = call.Src.Bytes, call.Dst.Bytes
 	if call.Src.Blocks != nil || call.Dst.Blocks != nil {
 		e.areas = plan.Bind(e.areas[:plan.Blocks], call, e.cfg.Members.Len())
+	}
+	if e.gaps != nil {
+		e.gaps.begin(p, call, e.cfg.Port != nil && e.cfg.Port.SingleCopy())
 	}
 	e.streams = p.Output > e.cfg.LongestCached
 	if p.Scratch > 0 || p.Segments > 0 {
@@ -176,6 +181,10 @@ func (e *Executor) end() (obstacle, error) {
 	if e.port != nil && !e.port.End() {
 		return neighbour, e.port.Err()
 	}
+	if e.gaps != nil {
+		e.gaps.end()
+		e.gaps = nil
+	}
 	clear(e.areas[:plan.Scratch])
 	if len(e.areas) > int(plan.Blocks) {
 		clear(e.areas[plan.Blocks:])
@@ -201,7 +210,7 @@ func (e *Executor) perform(s *plan.Step) bool {
 	}
 	switch s.Verb {
 	case plan.Post:
-		return e.port.Post(message, s, e.bytes(&s.A, round, n))
+		return e.port.Post(message, s, e.bytes(&s.A, round, n), e.converter(s.A.Area))
 	case plan.Take:
 		e.areas[s.To.Area], active = e.port.Take(message, s, n)
 	case plan.Fetch:
@@ -221,7 +230,18 @@ func (e *Executor) bytes(p *plan.Place, round, n int) []byte {
 	return e.areas[p.Area][p.In(round, &e.plan.Crossing):][:n]
 }
 
+// converter returns how to copy from or to an area that is only room, or else nil.
+func (e *Executor) converter(a plan.Area) func(dst, src []byte) {
+	if g := e.gaps; g != nil && g.direct && a <= plan.Dst && g.sides[a].Pack != nil {
+		return g.move
+	}
+	return nil
+}
+
 func (e *Executor) mover(s *plan.Step) func(dst, src []byte) {
+	if e.gaps != nil && (e.converter(s.To.Area) != nil || s.Verb == plan.Copy && e.converter(s.A.Area) != nil) {
+		return e.gaps.move
+	}
 	if e.streams && s.To.Area.IsCalls() {
 		return kernel.Stream
 	}

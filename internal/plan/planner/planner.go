@@ -51,8 +51,8 @@ func (p *Plan) Algorithm() string {
 	return p.inside
 }
 
-// MostPlans is how many a planner keeps. A program's inner loop seldom has more shapes.
-const MostPlans = 16
+// MostPlans is how many a planner keeps. A loop over roots and a few lengths, as in a factorisation, has tens of shapes.
+const MostPlans = 64
 
 // It keeps fewer if they have so many steps between them.
 const mostSteps = 16 << 10

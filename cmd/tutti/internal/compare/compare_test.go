@@ -111,3 +111,10 @@ func TestDriverCompilesWithoutWarnings(t *testing.T) {
 		t.Errorf("%v\n%s", err, out)
 	}
 }
+
+func TestAnMPILibraryIsTimedWithoutTuttisPreload(t *testing.T) {
+	got := withoutPreload([]string{"A=1", "LD_PRELOAD=/opt/lib/libtutti-mpi.so:other.so"})
+	if want := []string{"A=1", "LD_PRELOAD=other.so"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

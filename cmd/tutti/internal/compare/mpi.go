@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ func (s Setup) measure(ctx context.Context, driver string, cfg bench.Config, ran
 		return err
 	}
 	cmd := exec.CommandContext(ctx, s.Library.Launcher, slices.Concat(args, []string{driver}, s.arguments(cfg, cells))...)
-	cmd.Env = append(os.Environ(), env...)
+	cmd.Env = append(withoutPreload(os.Environ()), env...)
 	// A launcher that is killed outright leaves its ranks behind.
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 5*time.Second
 
@@ -92,4 +93,16 @@ func quote(output []byte) string {
 		return ""
 	}
 	return "\n    " + strings.Join(lines[:min(most, len(lines))], "\n    ")
+}
+
+// withoutPreload takes Tutti out of LD_PRELOAD, where its modulefile puts it. An MPI library is to be timed alone.
+func withoutPreload(environ []string) []string {
+	for i, entry := range environ {
+		if list, found := strings.CutPrefix(entry, "LD_PRELOAD="); found {
+			libraries := strings.FieldsFunc(list, func(r rune) bool { return r == ':' || r == ' ' })
+			libraries = slices.DeleteFunc(libraries, func(path string) bool { return filepath.Base(path) == "libtutti-mpi.so" })
+			environ[i] = "LD_PRELOAD=" + strings.Join(libraries, ":")
+		}
+	}
+	return environ
 }

@@ -95,7 +95,7 @@ func parseStats(path, text string, kinds []coll.Kind, ranks int) (calls []plan.Q
 		if match == nil {
 			continue
 		}
-		kind, err := rules.ParseKind(match[1])
+		kind, err := rules.ParseKind(strings.TrimSuffix(match[1], "_block"))
 		if err != nil || !slices.Contains(kinds, kind) {
 			continue
 		}

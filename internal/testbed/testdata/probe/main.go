@@ -24,9 +24,9 @@ import (
 	"time"
 
 	"github.com/tutti/tutti"
+	"github.com/tutti/tutti/bootstrap"
 	"github.com/tutti/tutti/internal/config"
 	"github.com/tutti/tutti/internal/launcher"
-	"github.com/tutti/tutti/mpool"
 )
 
 var ctx = context.Background()
@@ -128,16 +128,10 @@ func printKey() {
 	id, err := launcher.Identify(ctx, &settings.Settings)
 	must(err)
 	secret := fmt.Append(nil, reflect.ValueOf(id.Key).Field(0)) // a key does not print itself
-	meeting := id.Meeting(settings)
-	meeting.Layout = func(int) mpool.Config { return mpool.Config{Backings: []string{"memfd"}} }
-	meeting.Enter = func(place launcher.Place) ([]byte, error) {
-		if id.Key == (launcher.Key{}) {
-			secret = place.Secret
-		}
-		return nil, nil
+	job, err := bootstrap.Join(ctx, bootstrap.Config{Launcher: &launcher.Launched{Launcher: id.Launcher, ID: id, Settings: settings}})
+	if must(err); id.Key == (launcher.Key{}) {
+		secret = job.Secret
 	}
-	_, err = launcher.Meet(ctx, meeting)
-	must(err)
 	fmt.Printf("%x\n", sha256.Sum256(secret))
 	if launcher, ok := id.Launcher.(launcher.Supervisor); ok {
 		launcher.Leave()

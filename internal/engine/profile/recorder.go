@@ -1,0 +1,110 @@
+package profile
+
+import (
+	"math/bits"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tutti/tutti/internal/ranks"
+)
+
+// A Recorder holds one rank's part of a profile. Any goroutine may use it.
+type Recorder struct {
+	mu        sync.Mutex
+	groups    map[string]*Group // by their members
+	rows      map[rowKey]*row
+	functions map[string]*Function
+	started   Time
+	clock     reading // at the start
+}
+
+// NewRecorder returns one that Begin must follow.
+func NewRecorder() *Recorder {
+	return &Recorder{groups: map[string]*Group{}, rows: map[rowKey]*row{}, functions: map[string]*Function{}}
+}
+
+// A Group is all the communicators that have the same members in the same order. A correct program makes its blocking
+// collectives on them in the same order on all ranks, so the ranks can pair their calls by counting.
+type Group struct {
+	members   ranks.List // their ranks in the job
+	text      string     // of those
+	sequences map[string]*sequence
+}
+
+// Group returns the one of some ranks of the job.
+func (r *Recorder) Group(members ranks.List) *Group {
+	text := describe(members)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.groups[text] == nil {
+		r.groups[text] = &Group{members: members, text: text, sequences: map[string]*sequence{}}
+	}
+	return r.groups[text]
+}
+
+// A Call is one of a blocking collective.
+type Call struct {
+	Name, PassedFor string
+	Group           *Group // nil for an intercommunicator, or one with ranks of another job
+	Communicator    string // its name, if it has one
+	Bytes           int
+	Root            int    // in the job, or -1
+	Place           *Place // the same pointer each time, or nil
+	PlaceWeight     int    // how many calls this one stands for, if not all have their place found
+	Start, End      Time
+}
+
+// A rowKey is quicker to make than a Key.
+type rowKey struct {
+	name, passedFor, communicator string
+	group                         *Group
+	bytes                         int
+}
+
+type row struct {
+	Cost
+	sites map[*Place]*Cost
+
+	// Of the sample, with each call weighted by how many it stands for.
+	sampled float64
+	waited  map[int]float64 // for each late rank
+}
+
+// Collective notes a call.
+func (r *Recorder) Collective(c *Call) {
+	key := rowKey{c.Name, c.PassedFor, c.Communicator, c.Group, 1 << bits.Len(uint(c.Bytes-1))}
+	cost := Cost{1, time.Duration(c.End - c.Start).Seconds()}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	w := r.rows[key]
+	if w == nil {
+		w = &row{sites: map[*Place]*Cost{}, waited: map[int]float64{}}
+		r.rows[key] = w
+	}
+	if w.add(cost); c.Place != nil {
+		if w.sites[c.Place] == nil {
+			w.sites[c.Place] = new(Cost)
+		}
+		weight := max(1, c.PlaceWeight)
+		w.sites[c.Place].add(Cost{weight, float64(weight) * cost.Seconds})
+	}
+	if g := c.Group; g != nil && g.members.Len() > 1 {
+		if g.sequences[c.Name] == nil {
+			g.sequences[c.Name] = new(sequence)
+		}
+		g.sequences[c.Name].add(sample{c.Start, c.End, w, int32(c.Root), 0})
+	}
+}
+
+// Function notes so many calls of any other.
+func (r *Recorder) Function(name string, class Class, calls int, took Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f := r.functions[name]
+	if f == nil {
+		f = &Function{Name: strings.ToLower(name), Class: class}
+		r.functions[name] = f
+	}
+	f.add(Cost{calls, time.Duration(took).Seconds()})
+}

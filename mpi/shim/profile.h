@@ -1,0 +1,32 @@
+/* Times the program's calls, for TUTTI_PROFILE. */
+#ifndef TUTTI_PROFILE_H
+#define TUTTI_PROFILE_H
+
+#include "serve.h"
+#include "session.h"
+
+extern _Thread_local bool is_timing; /* the thread is in a call that is being timed, and any other is the host's own */
+
+/* Reports whether a call is to be timed. If so, profile_enter and one of the two that follow it must be called. */
+static inline bool profile_wants(void) { return __builtin_expect(session.profiles, false) && !is_timing; }
+
+/* Returns the time. */
+int64_t profile_enter(void);
+
+/* Each function that is not a blocking collective has one, which starts with only its name and its class. */
+struct function {
+	const char *name;
+	enum class class;
+	_Atomic int64_t calls, time;
+	struct function *next; /* of those that have been called */
+};
+
+void profile_function(struct function *function, int64_t start);
+
+/* Comm is null, and code is not 0, for a call that has gone wrong. Site is the call's return address. */
+void profile_collective(struct comm *comm, const struct request *request, int code, int64_t start, void *site);
+
+/* Hands the engine what is left. */
+void profile_stop(tutti_comm *world);
+
+#endif
