@@ -1,7 +1,7 @@
 #include "profile.h"
 
-#include <dlfcn.h>
 #include <execinfo.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -67,6 +67,20 @@ void profile_stop(tutti_comm *world)
 	session.profiles = false;
 }
 
+enum { ELSEWHERE, IN_MPI, IN_PROGRAM };
+
+static int classify(struct dl_phdr_info *object, size_t size, void *address)
+{
+	(void)size;
+	for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
+		if (segment->p_type != PT_LOAD || (uintptr_t)address - object->dlpi_addr - segment->p_vaddr >= segment->p_memsz)
+			continue;
+		const char *slash = strrchr(object->dlpi_name, '/'), *name = slash ? slash + 1 : object->dlpi_name;
+		return !strncmp(name, "libmpi", 6) || !strncmp(name, "libtutti", 8) || !strncmp(name, "mca_", 4) ? IN_MPI : IN_PROGRAM;
+	}
+	return ELSEWHERE;
+}
+
 /* Reports whether an address is in an MPI library, in its bindings for another language, or in Tutti. */
 static bool is_in_mpi(void *address)
 {
@@ -76,10 +90,8 @@ static bool is_in_mpi(void *address)
 	} known[64];
 	int i = (uintptr_t)address * 0x9e3779b97f4a7c15 >> 58;
 	if (known[i].address != address) {
-		Dl_info object;
-		const char *slash = dladdr(address, &object) ? strrchr(object.dli_fname, '/') : NULL, *name = slash ? slash + 1 : "";
 		known[i].address = address;
-		known[i].is_in_mpi = !strncmp(name, "libmpi", 6) || !strncmp(name, "libtutti", 8) || !strncmp(name, "mca_", 4);
+		known[i].is_in_mpi = dl_iterate_phdr(classify, address) == IN_MPI; /* dladdr would search all the symbols */
 	}
 	return known[i].is_in_mpi;
 }
