@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/tutti/tutti/coll"
-	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/kernel/element"
 	"github.com/tutti/tutti/internal/plan/executor"
 	"github.com/tutti/tutti/internal/plan/planner"
@@ -29,7 +28,7 @@ func (c *Comm) Discard() { c.call = coll.Call{} }
 
 // Run makes the Call.
 func (c *Comm) Run(ctx context.Context) error {
-	if c.process.Observed {
+	if c.process.Observed() {
 		return c.runObserved(ctx, c.call.Kind.String())
 	}
 	return c.run(ctx, false)
@@ -37,7 +36,7 @@ func (c *Comm) Run(ctx context.Context) error {
 
 // RunAs is Run for a host that has its own name for the collective. Name is called only if calls are observed.
 func (c *Comm) RunAs(ctx context.Context, name func() string) error {
-	if c.process.Observed {
+	if c.process.Observed() {
 		return c.runObserved(ctx, name())
 	}
 	return c.run(ctx, false)
@@ -67,7 +66,7 @@ func (c *Comm) run(ctx context.Context, own bool) error {
 			return err
 		}
 	}
-	err := errPanicked
+	err := executor.ErrPanicked
 	c.unusable = errBusy
 	defer c.conclude(&err)
 	c.history.Add(&c.call, own)
@@ -87,8 +86,6 @@ func (c *Comm) catchUp(ctx context.Context) error {
 	}
 	return c.requestsFailure()
 }
-
-var errPanicked = fault.New(fault.ErrBroken, "a call panicked, or its goroutine ended")
 
 // conclude ends a call, however it has gone.
 func (c *Comm) conclude(err *error) {

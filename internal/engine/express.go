@@ -7,6 +7,7 @@ import (
 	"github.com/tutti/tutti/internal/agree"
 	"github.com/tutti/tutti/internal/board"
 	"github.com/tutti/tutti/internal/plan"
+	"github.com/tutti/tutti/internal/plan/executor"
 )
 
 // With these a host steps through short plans without entering Go.
@@ -32,7 +33,7 @@ func (c *Comm) LastPlan() (*plan.Plan, agree.Signature) { return &c.ran.Plan, c.
 
 // Assist makes a step for the host, as [board.Port.Assist] does.
 func (c *Comm) Assist(ctx context.Context, step *board.ShortStep, data []byte) (taken []byte, err error) {
-	c.unusable, err = errBusy, errPanicked
+	c.unusable, err = errBusy, executor.ErrPanicked
 	defer c.conclude(&err)
 	return c.port.Assist(ctx, step, data)
 }

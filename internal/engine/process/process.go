@@ -23,11 +23,10 @@ import (
 // A Process is one rank. Package startup fills it in.
 type Process struct {
 	Config
-	Stats    *stats.Counter    // nil unless asked for
-	Profile  *profile.Recorder // likewise
-	Callers  profile.Callers
-	Observed bool // the engine notes each call in either
-	Stalls   stall.Reporter
+	Stats   *stats.Counter    // nil unless asked for
+	Profile *profile.Recorder // likewise
+	Callers profile.Callers
+	Stalls  stall.Reporter
 
 	Node  *node.Node
 	Space *board.Space
@@ -55,7 +54,6 @@ func New(cfg Config) *Process {
 	if cfg.Settings.Stats || cfg.Counting {
 		p.Stats = new(stats.Counter)
 	}
-	p.Observed = p.Stats != nil
 	p.Stalls = stall.Reporter{Rank: cfg.Rank, HostOf: p.hostOf, After: cfg.Settings.StallWarning, Say: func(text string) { p.Say(Stall, "%s", text) }}
 	p.holds.Store(1)
 	return p
@@ -65,6 +63,9 @@ func New(cfg Config) *Process {
 func (p *Process) RecordsCalls() bool {
 	return p.Profile != nil && (p.Host == nil || p.Host.Describe == nil)
 }
+
+// Observed reports whether the engine notes each call, in the statistics or in the profile.
+func (p *Process) Observed() bool { return p.Stats != nil || p.RecordsCalls() }
 
 // Blame returns an error of the given kind that says what a rank of the job did.
 func (p *Process) Blame(rank int, kind error, format string, args ...any) error {

@@ -48,14 +48,15 @@ func (p *Profile) conclude() {
 		for _, late := range c.Late {
 			p.Ranks[late.Rank].Delayed += late.Seconds
 		}
-		costliestFirst(c.Late, func(l Late) float64 { return l.Seconds })
-		costliestFirst(c.Sites, func(s Site) float64 { return s.Seconds })
+		CostliestFirst(c.Late, func(l Late) float64 { return l.Seconds })
+		CostliestFirst(c.Sites, func(s Site) float64 { return s.Seconds })
 		c.Late, c.Sites = c.Late[:min(len(c.Late), mostNamed)], c.Sites[:min(len(c.Sites), mostNamed)]
 	}
-	costliestFirst(p.Collectives, func(c Collective) float64 { return c.Seconds })
-	costliestFirst(p.Functions, func(f Function) float64 { return f.Seconds })
+	CostliestFirst(p.Collectives, func(c Collective) float64 { return c.Seconds })
+	CostliestFirst(p.Functions, func(f Function) float64 { return f.Seconds })
 }
 
-func costliestFirst[T any](list []T, seconds func(T) float64) {
-	slices.SortFunc(list, func(a, b T) int { return cmp.Compare(seconds(b), seconds(a)) })
+// CostliestFirst sorts a list by time. Equals keep their order.
+func CostliestFirst[T any](list []T, seconds func(T) float64) {
+	slices.SortStableFunc(list, func(a, b T) int { return cmp.Compare(seconds(b), seconds(a)) })
 }

@@ -41,7 +41,6 @@ func (s *starter) beginProfile(ctx context.Context, world *engine.Comm) error {
 		return errors.Join(err, own.Release())
 	}
 	s.Profile, peers.ctx = recorder, context.Background()
-	s.Observed = s.Observed || s.RecordsCalls()
 	world.OnClose(func(err error) {
 		if err == nil {
 			err = s.endProfile(job, path)

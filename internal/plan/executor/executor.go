@@ -7,6 +7,7 @@ import (
 	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/agree"
 	"github.com/tutti/tutti/internal/board"
+	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/kernel"
 	"github.com/tutti/tutti/internal/network/scratch"
 	"github.com/tutti/tutti/internal/plan"
@@ -46,6 +47,9 @@ type Executor struct {
 	crossing  *crossing // nil until a plan needs it
 	scratch   scratch.Memory
 }
+
+// ErrPanicked is for a caller to fail with when a reduction's function has not returned.
+var ErrPanicked = fault.New(fault.ErrBroken, "a call panicked, or its goroutine ended")
 
 // New returns an executor.
 func New(cfg Config) *Executor {

@@ -40,7 +40,6 @@ type Module struct {
 var (
 	errRunning   = fault.Argument("the last call is not done; call Advance until it is")
 	errUnmapped  = fault.New(fault.ErrClosed, "the segment has been closed before the module")
-	errPanicked  = fault.New(fault.ErrBroken, "a call panicked, or its goroutine ended")
 	errAbandoned = fault.New(fault.ErrBroken, "it closed its module in the middle of a call")
 )
 
@@ -67,7 +66,7 @@ func (m *Module) Advance() (done bool, err error) {
 	if m.checkMemory(); !m.running {
 		return m.unusable == nil, m.explain(m.unusable)
 	}
-	err = errPanicked
+	err = executor.ErrPanicked
 	defer func() { err = m.outcome(done, err) }()
 	if done, err = m.Executor.Advance(); !done && err == nil {
 		err = m.look()
@@ -97,7 +96,7 @@ func (m *Module) Run(ctx context.Context, call *coll.Call) (err error) {
 	if err := m.Start(call); err != nil {
 		return err
 	}
-	err = errPanicked
+	err = executor.ErrPanicked
 	defer func() { err = m.outcome(true, err) }()
 	return m.Executor.Finish(ctx)
 }

@@ -78,6 +78,6 @@ func bySize(before, after *Summary) []CollectiveChange {
 		t := sums[key]
 		changes[i] = CollectiveChange{key.Name, key.Bytes, change(t.all[0], t.all[1]), change(t.moving[0], t.moving[1])}
 	}
-	costliestFirst(changes, func(c CollectiveChange) float64 { return max(c.Before, c.After) })
+	profile.CostliestFirst(changes, func(c CollectiveChange) float64 { return max(c.Before, c.After) })
 	return changes
 }

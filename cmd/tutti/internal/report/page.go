@@ -38,7 +38,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		sections = []section{r.comparisonSection(), r.Profiles[0].section("Before: "), r.Profiles[1].section("After: ")}
 	}
 	// Parsed here and not at start-up, which every rank of every command would pay for.
-	return template.Must(template.New("page").Parse(pageText)).Execute(w, map[string]any{
+	return template.Must(template.New("page").Parse(pageText+results.TableHTML)).Execute(w, map[string]any{
 		"Program": clip(r.Profiles[0].Program), "Sections": sections, "Width": plotWidth,
 	})
 }

@@ -86,7 +86,7 @@ func summarize(path string, p *profile.Profile) *Summary {
 			savable += row.Moving
 		}
 	}
-	costliestFirst(s.Collectives, func(c Collective) float64 { return c.Seconds })
+	profile.CostliestFirst(s.Collectives, func(c Collective) float64 { return c.Seconds })
 	s.Late, s.SavesAtMost = s.lateRanks(), s.part(savable)
 	return s
 }
@@ -160,10 +160,6 @@ func (s *Summary) lateRanks() []Late {
 			late = append(late, s.late(rank, r.Delayed, even*float64(s.Ranks)))
 		}
 	}
-	costliestFirst(late, func(l Late) float64 { return l.Seconds })
+	profile.CostliestFirst(late, func(l Late) float64 { return l.Seconds })
 	return late
-}
-
-func costliestFirst[T any](list []T, seconds func(T) float64) {
-	slices.SortStableFunc(list, func(a, b T) int { return cmp.Compare(seconds(b), seconds(a)) })
 }

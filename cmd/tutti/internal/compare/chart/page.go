@@ -36,7 +36,7 @@ func WriteHTML(w io.Writer, report *bench.Report) error {
 		sections = append(sections, s)
 	}
 	// Parsed here and not at start-up, which every rank of every command would pay for.
-	return template.Must(template.New("page").Parse(pageText)).Execute(w, map[string]any{
+	return template.Must(template.New("page").Parse(pageText+results.TableHTML)).Execute(w, map[string]any{
 		"Facts": results.Facts(report), "Speedups": results.Speedups(report), "Sections": sections,
 	})
 }
