@@ -23,4 +23,5 @@
 // whose own arguments were right still wait for it, so make it again or end the job, and do not go on to the next.
 // Any failure that other ranks see breaks the communicator for good: every later call on it returns the same error.
 // That includes a context that ends while a call waits, which is the only time that a context is looked at.
+// Only a receive that no message has matched can be given up without harm.
 package tutti

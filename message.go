@@ -15,12 +15,15 @@ const (
 	AnyTag    = network.Any
 )
 
-// A Status describes the message that a receive matched.
+// A Status describes the message that a receive matched. Without one, its Source is AnySource.
 type Status struct {
 	Source int
 	Tag    int
 	Count  int // of elements
 }
+
+// noStatus is that of a receive without a message.
+var noStatus = Status{Source: AnySource, Tag: AnyTag}
 
 // Send sends src to a rank, with a tag that is not negative. It returns once src may be reused. A long message needs
 // the other rank to be inside some call and, if it would bring what that rank holds unasked above 64 MiB, in [Recv].
@@ -32,6 +35,9 @@ func Send[T any](ctx context.Context, c *Comm, src []T, to, tag int) error {
 
 // Recv waits for a message with the given source and tag, and puts it at the start of dst. If dst is too short,
 // the error is [ErrArgument], the status says what is needed, and the message stays for the next Recv.
+//
+// If the context ends before a message comes, Recv returns its error and the communicator stays usable. A message that
+// has begun to arrive gets another second to finish.
 func Recv[T any](ctx context.Context, c *Comm, dst []T, from, tag int) (Status, error) {
 	status, err := exchange[T](ctx, c, nil, &p2p.Message{Peer: from, Tag: tag, Data: element.Bytes(dst)})
 	return status, c.explain("recv", err)
@@ -51,11 +57,11 @@ func exchange[T any](ctx context.Context, c *Comm, out, in *p2p.Message) (Status
 		err = checkMessages(out, in, c.Size())
 	}
 	if err != nil {
-		return Status{}, err
+		return noStatus, err
 	}
 	length, err := c.engine().Exchange(ctx, out, in)
 	if err != nil || in == nil {
-		return Status{}, err
+		return noStatus, err
 	}
 	size := max(1, info.Size)
 	status := Status{Source: in.Peer, Tag: in.Tag, Count: (length + size - 1) / size}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -135,4 +136,58 @@ func TestWithoutATransportOnlyMessagesFail(t *testing.T) {
 	tuttitest.Run(t, 2, func(ctx context.Context, c *tutti.Comm) error {
 		return errors.Join(fails(tutti.Send[int](ctx, c, nil, 0, 0), tutti.ErrArgument, "add shm to TUTTI_TRANSPORT"), sums(ctx, c, 50_000, 0))
 	}, tutti.WithSetting("TUTTI_TRANSPORT", "none"))
+}
+
+// layoutsOf3 have a receive from any rank use shared memory, the network, and both.
+var layoutsOf3 = [][]int{nil, {0, 1, 2}, {0, 1, 1}}
+
+func onLayoutsOf3(t *testing.T, f rankFunc) {
+	t.Helper()
+	for _, nodes := range layoutsOf3 {
+		if err := (job{Size: 3, Nodes: nodes, Stay: true}).run(f); err != nil {
+			t.Errorf("nodes %v: %v", nodes, err)
+		}
+	}
+}
+
+func TestAReceiveThatTimesOutBreaksNothingAndNamesWhomItAwaited(t *testing.T) {
+	onLayoutsOf3(t, func(ctx context.Context, c *tutti.Comm) (err error) {
+		if c.Rank() != 1 {
+			return errors.Join(c.Barrier(ctx), tutti.Send(ctx, c, []int{c.Rank() + 10}, 1, 7), sums(ctx, c, 5, 0))
+		}
+		abandoned, got := []int{-1}, make([]int, 2)
+		for from, phrase := range map[int]string{2: "from rank 2 with tag 7", tutti.AnySource: "from any rank with tag 7"} {
+			short, cancel := context.WithTimeout(ctx, 5*time.Millisecond)
+			status, late := tutti.Recv(short, c, abandoned, from, 7)
+			cancel()
+			err = errors.Join(err, fails(late, context.DeadlineExceeded, phrase), equal([]int{status.Source}, []int{tutti.AnySource}))
+		}
+		return errors.Join(err, c.Barrier(ctx), errorOf(tutti.Recv(ctx, c, got[:1], 0, 7)), errorOf(tutti.Recv(ctx, c, got[1:], 2, 7)),
+			equal(append(got, abandoned...), []int{10, 12, -1}), sums(ctx, c, 5, 0))
+	})
+}
+
+func TestNoMessageIsLostToReceivesThatKeepTimingOut(t *testing.T) {
+	const each, length = 8, 300_000
+	onLayoutsOf3(t, func(ctx context.Context, c *tutti.Comm) (err error) {
+		if c.Rank() != 1 {
+			for i := 0; i < each && err == nil; i++ {
+				time.Sleep(time.Duration(i) * 500 * time.Microsecond)
+				err = tutti.Send(ctx, c, slices.Repeat([]int{i}, length), 1, 0)
+			}
+			return err
+		}
+		ended, cancel := context.WithCancel(ctx)
+		cancel()
+		got := make([]int, length)
+		for next := [3]int{}; next[0]+next[2] < 2*each && err == nil; {
+			if status, late := tutti.Recv(ended, c, got, tutti.AnySource, 0); late != nil {
+				err = errors.Join(fails(late, context.Canceled), ctx.Err())
+			} else {
+				err = equal(got, slices.Repeat([]int{next[status.Source]}, length))
+				next[status.Source]++
+			}
+		}
+		return err
+	})
 }

@@ -107,7 +107,7 @@ func TestARankThatGivesUpIsNamedOnEveryNode(t *testing.T) {
 			if c.Rank() == culprit {
 				short, cancel := context.WithTimeout(ctx, time.Millisecond)
 				defer cancel()
-				err = fails(errorOf(tutti.Recv[int](short, c, nil, 4, 0)), context.DeadlineExceeded)
+				err = fails(errorOf(tutti.SendRecv[int](short, c, nil, nil, 4, 4, 0)), context.DeadlineExceeded)
 			} else {
 				err = blames(c.Barrier(ctx), tutti.ErrBroken, culprit)
 			}

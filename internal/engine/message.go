@@ -2,12 +2,14 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/tutti/tutti/internal/engine/p2p"
 	"github.com/tutti/tutti/internal/engine/profile"
 )
 
-// Exchange sends out and receives in at the same time, as a [p2p.Endpoint] does.
+// Exchange sends out and receives in at the same time, as a [p2p.Endpoint] does. An error in the wait breaks the
+// communicator, unless it is a [p2p.Withdrawn].
 func (c *Comm) Exchange(ctx context.Context, out, in *p2p.Message) (length int, err error) {
 	if c.process.RecordsCalls() {
 		defer c.recordMessage(out != nil, in != nil, profile.Now())
@@ -34,9 +36,10 @@ func (c *Comm) ExchangeOwn(ctx context.Context, out, in *p2p.Message) (length in
 		return 0, err
 	}
 	c.unusable = errBusy
-	if length, err = c.messages.Finish(ctx, out, in); err != nil {
+	length, err = c.messages.Finish(ctx, out, in)
+	if _, harmless := errors.AsType[p2p.Withdrawn](err); err != nil && !harmless {
 		return 0, c.Fail(err)
 	}
 	c.unusable = nil
-	return length, nil
+	return length, err
 }

@@ -74,9 +74,10 @@ func (j *joined) Drain() bool {
 	return near || far
 }
 
-func (j *joined) Cancel(r *transport.Request) {
-	j.sides[0].Cancel(r)
-	j.sides[1].Cancel(r)
+func (j *joined) Cancel(r *transport.Request) (cancelled bool) {
+	if j.sides[0].Cancel(r) || j.sides[1].Cancel(r) {
+		return true
+	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.retire(func(f *fork) bool {
@@ -84,8 +85,10 @@ func (j *joined) Cancel(r *transport.Request) {
 			return false
 		}
 		j.withdraw(f)
+		cancelled = true
 		return true
 	})
+	return cancelled
 }
 
 func (j *joined) Forget(context uint64, cause error) {

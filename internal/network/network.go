@@ -16,8 +16,13 @@ type Transport interface {
 	// Drain is Poll, but also takes in messages that nobody has asked for yet, so that their senders can go on.
 	// It reports whether anything has moved since the last Drain.
 	Drain() bool
-	// Cancel takes back a receive that no message has matched. It leaves any other request alone.
-	Cancel(*transport.Request)
+	Canceller
+}
+
+// A Canceller is a transport whose receives can be taken back.
+type Canceller interface {
+	// Cancel takes back a receive that no message has matched, and reports whether it has. It leaves any other request alone.
+	Cancel(*transport.Request) bool
 }
 
 // A Claim is the State of receives on several transports, of which only one may take a message:

@@ -98,6 +98,9 @@ func (p *Policy) Until(ctx context.Context, bell *Bell, ready func() bool, check
 		if p.Attentive {
 			nap = shortNap
 		}
+		if deadline, ok := ctx.Deadline(); ok {
+			nap = min(nap, max(time.Until(deadline), shortNap))
+		}
 		if bell.sleep(ticket, nap); ready() {
 			return nil
 		}

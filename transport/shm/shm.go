@@ -130,10 +130,10 @@ func (e *endpoint) Drain() (moved bool) {
 	return moved
 }
 
-func (e *endpoint) Cancel(r *transport.Request) {
+func (e *endpoint) Cancel(r *transport.Request) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.flow.Cancel(r)
+	return e.flow.Cancel(r)
 }
 
 func (e *endpoint) Forget(context uint64, cause error) {

@@ -136,10 +136,10 @@ func (t *endpoint) Drain() (moved bool) {
 }
 
 // Cancel takes back a receive that no message has matched.
-func (t *endpoint) Cancel(r *transport.Request) {
+func (t *endpoint) Cancel(r *transport.Request) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.flow.Cancel(r)
+	return t.flow.Cancel(r)
 }
 
 // Forget drops a context, and fails the peers that wait for this rank in it, now or later.

@@ -4,7 +4,10 @@ package p2p
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tutti/tutti/internal/agree"
 	"github.com/tutti/tutti/internal/engine/process"
@@ -52,14 +55,13 @@ func (e *Endpoint) Start(out, in *Message) error {
 }
 
 // Finish waits for what Start has begun. It sets in's Peer and Tag to those of the message, and returns its length.
-// If that exceeds in's Data, the message stays for a later receive. After an error the transport must forget the context.
+// If that exceeds in's Data, the message stays for a later receive. After any error but a [Withdrawn], the transport must
+// forget the context.
 func (e *Endpoint) Finish(ctx context.Context, out, in *Message) (length int, err error) {
 	if !e.over() {
-		e.watch.Reporter, e.Policy.Observer = &e.Process.Stalls, &e.watch
-		err = e.Policy.Until(ctx, e.Group.Mail(e.Group.Rank),
-			func() bool { e.Transport.Poll(); return e.over() },
-			func() error { return e.checkPeers(out, in) },
-			func() int { return e.awaited(out, in) })
+		if err = e.await(ctx, out, in); out == nil && err != nil && errors.Is(err, ctx.Err()) {
+			err = e.withdraw(in, err)
+		}
 	}
 	if err = cmp.Or(err, failureOf(&e.send), failureOf(&e.receive)); err != nil {
 		return 0, err
@@ -71,6 +73,42 @@ func (e *Endpoint) Finish(ctx context.Context, out, in *Message) (length int, er
 		in.Peer = e.Members.Index(e.receive.Peer)
 	}
 	return e.receive.Length, nil
+}
+
+func (e *Endpoint) await(ctx context.Context, out, in *Message) error {
+	e.watch.Reporter, e.Policy.Observer = &e.Process.Stalls, &e.watch
+	return e.Policy.Until(ctx, e.Group.Mail(e.Group.Rank),
+		func() bool { e.Transport.Poll(); return e.over() },
+		func() error { return e.checkPeers(out, in) },
+		func() int { return e.awaited(out, in) })
+}
+
+// Withdrawn is the error of a lone receive whose context has ended before a message came. It is as if it had never begun.
+type Withdrawn struct{ error }
+
+func (w Withdrawn) Unwrap() error { return w.error }
+
+// grace is how long a message that has begun to arrive may outlast its receive's context. Without it, one that came
+// at the last moment would break the communicator.
+const grace = time.Second
+
+// withdraw ends a receive whose context has ended.
+func (e *Endpoint) withdraw(in *Message, cause error) error {
+	t, can := e.Transport.(network.Canceller)
+	if !can {
+		return cause
+	}
+	if t.Cancel(&e.receive) {
+		e.receive.Data = nil
+		return Withdrawn{cause}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	err := e.await(ctx, nil, in)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%w, of which only a part has come", cause)
+	}
+	return err
 }
 
 func (e *Endpoint) prepare(r *transport.Request, m *Message) bool {

@@ -59,7 +59,10 @@ func (w *Watch) Waited(since time.Time) {
 }
 
 // Describe is as in wait.Observer.
-func (w *Watch) Describe(int) string { return w.Doing.String() }
+func (w *Watch) Describe(peer int) string {
+	w.Doing.Peer = peer
+	return w.Doing.String()
+}
 
 // report says nothing if a neighbour just has.
 func (r *Reporter) report(doing Activity) {

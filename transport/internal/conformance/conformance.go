@@ -42,8 +42,8 @@ func RunBasic(t *testing.T, open func(t *testing.T, size int) []transport.Transp
 // A basic lacks what Tutti's own transports add.
 type basic struct{ transport.Transport }
 
-func (basic) Drain() bool               { return false }
-func (basic) Cancel(*transport.Request) {}
+func (basic) Drain() bool                    { return false }
+func (basic) Cancel(*transport.Request) bool { return false }
 
 // Run checks a [network.Transport].
 func Run(t *testing.T, open Constructor) { runAll(t, open, basics, messages, memory) }

@@ -118,11 +118,17 @@ func doesNotFit(j *Job) {
 func cancelled(j *Job) {
 	toEach(j, func(peer int) {
 		named, unnamed := j.Receive(0, peer, 1, 0, 1), j.Receive(0, network.Any, 1, 0, 1)
-		j.Ranks[0].Cancel(named)
-		j.Ranks[0].Cancel(unnamed)
+		if !j.Ranks[0].Cancel(named) || !j.Ranks[0].Cancel(unnamed) {
+			j.Fatal("a receive without a message cannot be cancelled")
+		}
 		j.Succeed(j.Send(peer, 0, 1, 0, []byte{1}))
 		if j.Expect(j.Receive(0, peer, 1, 0, 1), []byte{1}); named.Done.Load() || unnamed.Done.Load() {
 			j.Fatal("a cancelled receive is done")
+		}
+		matched := j.Receive(0, network.Any, 1, 0, 1)
+		j.Succeed(j.Send(peer, 0, 1, 0, []byte{2}))
+		if j.Expect(matched, []byte{2}); j.Ranks[0].Cancel(matched) {
+			j.Fatal("a receive that has its message was cancelled")
 		}
 	})
 }

@@ -169,10 +169,10 @@ func (t *Transport) Drain() (moved bool) {
 }
 
 // Cancel takes back a receive that no message has matched.
-func (t *Transport) Cancel(r *transport.Request) {
+func (t *Transport) Cancel(r *transport.Request) bool {
 	t.mu.Lock()
 	defer t.unlock()
-	t.flow.Cancel(r)
+	return t.flow.Cancel(r)
 }
 
 // Forget drops a context, and fails the peers that wait for this rank in it, now or later.

@@ -45,11 +45,13 @@ func (e *Endpoint) Receive(r *transport.Request) (from *Peer) {
 	return nil
 }
 
-// Cancel takes back a receive that no message has matched.
-func (e *Endpoint) Cancel(r *transport.Request) {
-	if i := slices.Index(e.expected, r); i >= 0 {
+// Cancel takes back a receive that no message has matched, and reports whether it has.
+func (e *Endpoint) Cancel(r *transport.Request) bool {
+	i := slices.Index(e.expected, r)
+	if i >= 0 {
 		e.unexpect(i)
 	}
+	return i >= 0
 }
 
 func (e *Endpoint) unexpect(i int) *transport.Request {
