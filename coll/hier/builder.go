@@ -1,6 +1,8 @@
 package hier
 
 import (
+	"slices"
+
 	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/plan"
 	"github.com/tutti/tutti/internal/ranks"
@@ -25,42 +27,53 @@ const longBlock = 4 << 10
 // An alltoall through leaders has a step for each rank, which beyond so many outweighs its data.
 const mostHandedOut = 8 << 10
 
+// One leader takes a step for each block of an alltoall on its node, so it does that for only so many.
+const mostTransposed = 1 << 10
+
+func (component) Limit(kind coll.Kind, l *ranks.Layout) int {
+	even := l.Fewest == l.Most
+	switch ruled := plan.Ruled(kind); {
+	case kind == coll.Barrier, slices.Contains(pipelined, kind), even && (ruled == coll.Allgather || ruled == coll.ReduceScatter && l.InOrder):
+		return plan.Unlimited
+	case kind == coll.Gather, kind == coll.Scatter, kind == coll.Alltoall && even && l.Size <= mostHandedOut:
+		return longBlock
+	case ruled == coll.Allgather:
+		return longBlock * l.Size
+	case ruled == coll.ReduceScatter && l.InOrder:
+		return longBlock * l.Most
+	}
+	return 0
+}
+
 func (b *builder) Build(kind coll.Kind, task *plan.Task) (leaders int) {
 	b.Task, b.plan, b.varies = *task, b.loop.Plan, kind != plan.Ruled(kind)
 	b.node, b.index = b.layout.Place(b.Rank)
 	l, bytes := b.layout, task.Query(kind).Bytes
-	even := !b.isUneven()
+	if bytes >= (component{}).Limit(kind, l) || b.Ordered && !l.InOrder {
+		return 0
+	}
 	switch plan.Ruled(kind) {
-	case coll.Barrier, coll.Bcast, coll.Reduce, coll.Allreduce:
-		if l.InOrder || !b.Ordered {
-			return b.pipeline(kind)
-		}
 	case coll.Gather:
-		if bytes < longBlock {
-			return b.gather()
-		}
+		return b.gather()
 	case coll.Scatter:
-		if bytes < longBlock {
-			return b.scatter()
-		}
+		return b.scatter()
 	case coll.Allgather:
 		if bytes < longBlock*b.Size {
 			return b.allgather()
-		} else if even {
-			return b.allgatherInGroups()
 		}
+		return b.allgatherInGroups()
 	case coll.ReduceScatter:
-		if l.InOrder && bytes < longBlock*l.Most {
+		if bytes < longBlock*l.Most {
 			return b.reduceScatter()
-		} else if l.InOrder && even {
-			return b.reduceScatterInGroups()
 		}
+		return b.reduceScatterInGroups()
 	case coll.Alltoall:
-		if even && bytes < longBlock && b.Size <= mostHandedOut {
+		if bytes*l.Most*l.Most < longBlock && l.Most*l.Size <= mostTransposed {
 			return b.alltoall()
 		}
+		return b.alltoallInGroups()
 	}
-	return 0
+	return b.pipeline(kind)
 }
 
 func (b *builder) isUneven() bool { return b.layout.Fewest != b.layout.Most }

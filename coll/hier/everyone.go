@@ -36,8 +36,8 @@ func (b *builder) reduceScatterInGroups() int {
 	return b.layout.Most
 }
 
-// alltoall has a rank send one message to each node, whose rank in its leader group hands the blocks out.
-func (b *builder) alltoall() int {
+// alltoallInGroups has a rank send one message to each node, whose rank in its leader group hands the blocks out.
+func (b *builder) alltoallInGroups() int {
 	outgoing := b.lineUp(&b.Src, true)
 	arrived := outgoing.Within(b.plan.Reserve(b.Src.N))
 	b.shuffle(&outgoing, true)

@@ -82,3 +82,36 @@ func (b *builder) reduceScatter() int {
 	}
 	return 1
 }
+
+// alltoall sends one message from each node to each other.
+func (b *builder) alltoall() int {
+	leads, each, n := b.index == 0, b.layout.Most, b.Src.N/b.Size
+	src, dst := b.lineUp(&b.Src, true), b.lineUp(&b.Dst, true)
+	room := func() plan.Vector { return b.vector(b.reserveIf(leads, each*b.Src.N)) }
+	byRank, outgoing, arrived := room(), room(), room()
+	// A message has a part for each of its node's senders, with a block for each receiver.
+	packet := func(v plan.Vector, node, sender, from, to int) plan.Piece {
+		at := (node*each + sender) * each
+		return v.Slice((at+from)*n, (at+to)*n).Whole()
+	}
+	ranks := func(own, from, to int) plan.Piece { return byRank.Slice((own*b.Size+from)*n, (own*b.Size+to)*n).Whole() }
+
+	b.shuffle(&src, true)
+	b.inside(coll.Gather, 0, b.vector(src.Span), byRank)
+	b.loop.Next()
+	for i := 0; leads && i < b.Size; i++ {
+		node, sender := i/each, i%each
+		b.loop.Copy(packet(outgoing, node, sender, 0, each), ranks(sender, node*each, (node+1)*each))
+	}
+	b.cross(leads)
+	for i := 0; leads && i < each*b.Size; i++ {
+		receiver, sender := i/b.Size, i%b.Size
+		b.loop.Copy(ranks(receiver, sender, sender+1), packet(arrived, sender/each, sender%each, receiver, receiver+1))
+	}
+	b.inside(coll.Scatter, 0, byRank, b.vector(dst.Span))
+	b.loop.Next()
+	if b.shuffle(&dst, false); leads {
+		b.between(coll.Alltoall, &b.plan.Last, outgoing, arrived, b.leaderGroup(0))
+	}
+	return 1
+}

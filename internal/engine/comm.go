@@ -95,6 +95,14 @@ func (c *Comm) JobRank(rank int) int {
 // Nodes returns the communicator's ranks by node, in the order of their first.
 func (c *Comm) Nodes() []ranks.List { return c.layout.Nodes }
 
+// FlatFrom returns the length from which a collective across nodes is only messages between its ranks.
+func (c *Comm) FlatFrom(kind coll.Kind) int {
+	if c.layout.Most == 1 {
+		return 0
+	}
+	return c.book.Tables.Leaders.Component.Limit(kind, c.layout)
+}
+
 // SpansNodes reports whether the communicator has ranks on other nodes.
 func (c *Comm) SpansNodes() bool { return len(c.group.Members) < c.size }
 

@@ -83,12 +83,14 @@ type NetworkBuilder interface {
 type LeaderComponent interface {
 	Component
 	NewBuilder(Stages, *Writer, *ranks.Layout, *Table[LeaderComponent]) LeaderBuilder
+	// Limit returns the length, as in a Query, from which a collective's data gains nothing from a stop on its way.
+	Limit(coll.Kind, *ranks.Layout) int
 }
 
 // A LeaderBuilder writes one member's plans across nodes.
 type LeaderBuilder interface {
 	// Build returns how many leaders each node has in the plan that it has written. It returns 0, and writes
-	// nothing, for a call whose data gains nothing from a stop on its way.
+	// nothing, for a call that reaches the component's Limit, or whose operands leaders cannot keep in order.
 	Build(coll.Kind, *Task) (leaders int)
 }
 

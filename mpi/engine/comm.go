@@ -10,10 +10,8 @@ import (
 	"os"
 	"runtime"
 	"runtime/cgo"
-	"slices"
 	"unsafe"
 
-	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/config"
 	"github.com/tutti/tutti/internal/engine"
 	"github.com/tutti/tutti/internal/engine/process"
@@ -21,9 +19,7 @@ import (
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/kernel"
 	"github.com/tutti/tutti/internal/launcher"
-	"github.com/tutti/tutti/internal/plan"
 	"github.com/tutti/tutti/internal/ranks"
-	"github.com/tutti/tutti/internal/rules"
 	"github.com/tutti/tutti/transport"
 )
 
@@ -68,35 +64,6 @@ func (c *comm) export(to *C.struct_tutti_comm) {
 		c.pinner.Pin(&list[0])
 		to.host_rules, to.host_rule_count = &list[0], C.int(len(list))
 	}
-}
-
-// hostIsFaster reports whether Tutti could only make the host's own kind of algorithm from the host's own messages.
-// Whoever has given rules for that wants it to.
-func (c *comm) hostIsFaster() bool {
-	return c.Process().OverHost && c.Size() > 1 && len(c.Nodes()) == c.Size() &&
-		!slices.ContainsFunc(c.Rules().Rules, func(r coll.Rule) bool { return rules.Network.Has(r) || r.Algorithm == "tutti" })
-}
-
-// hostRules returns the rules of the collectives that have one for the host. The shim applies them, since a call into
-// Go would cost a short collective more than the host could save.
-func (c *comm) hostRules() (list []C.struct_host_rule) {
-	for kind := range plan.Kinds {
-		needed := len(list)
-		for _, row := range c.Rules().MPI.Rows[plan.Ruled(kind)] {
-			if !row.Ranks.Has(c.Size()) {
-				continue
-			}
-			toHost := row.Choice.(rules.Server)
-			list = append(list, C.struct_host_rule{
-				kind: uint32(kind), to_host: C.bool(toHost), from: C.size_t(row.Bytes.From), to: C.size_t(row.Bytes.To),
-			})
-			if toHost {
-				needed = len(list)
-			}
-		}
-		list = list[:needed]
-	}
-	return list
 }
 
 //export tuttiStart

@@ -24,7 +24,7 @@ enum kind {
 /* A rule that says whether calls of so many bytes are left to the host MPI. */
 struct host_rule {
 	enum kind kind;
-	bool to_host;
+	enum verdict { FOR_TUTTI, FOR_HOST, FLAT /* across nodes, with nothing for shared memory to do */ } verdict;
 	size_t from, to;
 };
 

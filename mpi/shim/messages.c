@@ -54,7 +54,7 @@ static int test(void *context, void *request, int *done, size_t *bytes)
 	(void)context;
 	struct message *m = request;
 	status status;
-	int code = host.Test(&m->request, done, &status);
+	int code = progress_test(&m->request, done, &status);
 	if (!code && *done && m->incoming) {
 		int64_t length;
 		code = host.Get_elements_x(&status, m->bytes.type, &length);

@@ -44,26 +44,42 @@ void progress_stop(void)
 	host.Wait(&standing, &ignored);
 }
 
+/* Reports whether this thread may use the standing request, or the setting for yields, until it calls release. */
+static bool claim(void) { return !threaded || !atomic_flag_test_and_set(&turning); }
+
+static void release(void) { atomic_flag_clear_explicit(&turning, memory_order_release); }
+
 void progress_turn(void)
 {
 	if (opal_progress && !opal_set_yield) {
 		opal_progress();
 		return;
 	}
-	if (threaded && atomic_flag_test_and_set(&turning)) { /* the request, or the setting, is another thread's for now */
+	if (!claim()) {
 		host.Iprobe(session.rank, 0, session.comm, &(int){0}, &(status){0});
 		return;
 	}
 	if (opal_progress) {
-		opal_set_yield(false);
+		bool yielded = opal_set_yield(false);
 		opal_progress();
-		opal_set_yield(true);
+		opal_set_yield(yielded);
 	} else {
 		int done;
 		status ignored;
 		host.Test(&standing, &done, &ignored);
 	}
-	atomic_flag_clear_explicit(&turning, memory_order_release);
+	release();
+}
+
+int progress_test(handle *request, int *done, status *outcome)
+{
+	if (!opal_set_yield || !claim())
+		return host.Test(request, done, outcome);
+	bool yielded = opal_set_yield(false);
+	int code = host.Test(request, done, outcome);
+	opal_set_yield(yielded);
+	release();
+	return code;
 }
 
 void progress_owe(bool after_barrier)

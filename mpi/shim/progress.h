@@ -3,7 +3,7 @@
 #ifndef TUTTI_PROGRESS_H
 #define TUTTI_PROGRESS_H
 
-#include <stdbool.h>
+#include "host.h"
 
 /* The others are good between these two, which need the session's communicator. */
 void progress_start(void);
@@ -11,6 +11,9 @@ void progress_stop(void);
 
 /* Turns it once, and neither blocks nor yields. Any thread that may call the host may call this. */
 void progress_turn(void);
+
+/* MPI_Test, but that it does not yield. Where ranks take turns on CPUs, each look at a message would cost a turn of them all. */
+int progress_test(handle *request, int *done, status *outcome);
 
 /* Follows a call in which the host would have read what peers had sent before it. A turn costs a sixth of a short call,
  * and only a look at a request or for a message can tell whether there was one. So where Tutti sees those looks, it

@@ -139,13 +139,14 @@ static size_t ruled_bytes(const struct call *call)
 	}
 }
 
-static bool is_ruled_out(const struct call *call)
+static enum verdict verdict_on(const struct call *call)
 {
 	const struct host_rule *rule = call->comm->host_rules;
 	for (int left = call->comm->host_rule_count; left > 0; left--, rule++)
-		if (rule->kind == call->kind && rule->from <= ruled_bytes(call) && ruled_bytes(call) <= rule->to)
-			return rule->to_host;
-	return false;
+		if (rule->kind == call->kind && rule->from <= ruled_bytes(call) && ruled_bytes(call) <= rule->to &&
+		    (rule->verdict != FLAT || session.settings.chooses))
+			return rule->verdict;
+	return FOR_TUTTI;
 }
 
 /* A host's collective reads its peers' messages, and so all that they sent earlier. Programs rely on finding that
@@ -164,7 +165,7 @@ enum { OVERLAPPING = -1, RULED_OUT = -2, FAILED = -3 };
 /* Returns 0, or one of the above. */
 static int run(struct call *call)
 {
-	if (is_ruled_out(call))
+	if (verdict_on(call) != FOR_TUTTI)
 		return RULED_OUT;
 	int code = submit(call);
 	if (code == TUTTI_OK)
@@ -314,7 +315,7 @@ __attribute__((flatten)) bool serve(struct comm *comm, const struct request *req
 	}
 	*code = plain ? run(&call) : run_with_sides(&call, &s);
 	if (*code == RULED_OUT)
-		return pass(request, "rules");
+		return pass(request, verdict_on(&call) == FLAT ? "between_nodes" : "rules");
 	if (*code == OVERLAPPING)
 		*code = run_with_copied_input(&call, &s, comm, request);
 	if (!*code && weight != LIGHT && handover_count(&comm->handover, comm->tutti, weight) != TUTTI_OK)

@@ -92,7 +92,7 @@ func summarize(path string, p *profile.Profile) *Summary {
 }
 
 // noGain are the reasons of calls that Tutti has run, or has left to the host because that is faster.
-var noGain = []string{"", "new_communicator", "one_rank_a_node", "rules", "gpu"}
+var noGain = []string{"", "new_communicator", "one_rank_a_node", "between_nodes", "rules", "gpu"}
 
 // Servable reports whether Tutti has run some calls, or could under other settings. Where TUTTI_SERVE hides the other
 // reasons, only the lack of a number of ranks gives an intercommunicator away.
