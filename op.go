@@ -18,7 +18,8 @@ type Op struct {
 	custom *custom
 }
 
-// The built-in operations. They also apply to types defined from those that they name.
+// The built-in operations. They also apply to types defined from those that they name, and to arrays of them,
+// such as [3]float64, element by element.
 var (
 	// Sum and Prod apply to integers, which wrap, and to floating-point and complex numbers.
 	Sum  = Op{code: kernel.Sum}
@@ -76,10 +77,10 @@ func (op Op) String() string { return op.code.String() }
 
 // bind fills in the operation for a type of element.
 func (op Op) bind(bound *coll.Op, e *element.Info) error {
-	bound.ID, bound.Size = kernel.ID(op.code, e.Type), e.Size
 	switch {
 	case op.code != kernel.Custom:
-		if bound.Func = e.Kernel(op.code); bound.Func == nil {
+		bound.ID, bound.Size = kernel.ID(op.code, e.Scalar.Type), e.Scalar.Size
+		if bound.Func = e.Scalar.Kernel(op.code); bound.Func == nil {
 			return fault.Argument("type %v has no %v; %s", e.Go, op, op.domain())
 		}
 	case op.custom == nil:
@@ -87,7 +88,8 @@ func (op Op) bind(bound *coll.Op, e *element.Info) error {
 	case op.custom.elementType != e.Go:
 		return fault.Argument("the operation is a function of %v, but the buffers hold %v", op.custom.elementType, e.Go)
 	default:
-		bound.Func, bound.Ordered, bound.Size = op.custom.apply, op.custom.ordered, max(1, e.Size)
+		bound.ID, bound.Size = kernel.ID(op.code, e.Type), max(1, e.Size)
+		bound.Func, bound.Ordered = op.custom.apply, op.custom.ordered
 	}
 	return nil
 }
@@ -104,5 +106,5 @@ func (op Op) domain() string {
 	case kernel.MinLoc, kernel.MaxLoc:
 		types = "a tutti.Loc of an integer or a floating-point number"
 	}
-	return "it applies to " + types + ", and tutti.OpFunc makes an operation for any type"
+	return "it applies to " + types + ", also in arrays, and tutti.OpFunc makes an operation for any type"
 }

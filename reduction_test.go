@@ -118,3 +118,25 @@ func TestNilBuffersAreEmpty(t *testing.T) {
 		})
 	}
 }
+
+func TestBuiltInOperationsWorkOnArraysElementByElement(t *testing.T) {
+	onLayoutsOf3(t, func(ctx context.Context, c *tutti.Comm) error {
+		r := float64(c.Rank())
+		force, err := tutti.AllreduceValue(ctx, c, [3]float64{1, r, -r}, tutti.Sum)
+		box, boxErr := tutti.AllreduceValue(ctx, c, [2][2]int8{{int8(r), 1}, {-int8(r), 2}}, tutti.Max)
+		least, leastErr := tutti.AllreduceValue(ctx, c, [2]tutti.Loc[float64]{{Value: r, Index: c.Rank()}, {Value: -r, Index: c.Rank()}}, tutti.MinLoc)
+		err = errors.Join(err, boxErr, leastErr, equal(force[:], []float64{3, 3, -3}), equal(box[:], [][2]int8{{2, 1}, {0, 2}}),
+			equal(least[:], []tutti.Loc[float64]{{}, {Value: -2, Index: 2}}),
+			fails(errorOf(tutti.AllreduceValue(ctx, c, force, tutti.BitOr)), tutti.ErrArgument, "type [3]float64 has no"))
+
+		const n = 20_001
+		src, share, want := make([][3]float64, 3*n), make([][3]float64, n), make([][3]float64, n)
+		for i := range src {
+			src[i] = [3]float64{float64(i), r, 1}
+		}
+		for i := range want {
+			want[i] = [3]float64{float64(3 * (c.Rank()*n + i)), 3, 3}
+		}
+		return errors.Join(err, tutti.ReduceScatter(ctx, c, share, src, tutti.Sum), equal(share, want))
+	})
+}

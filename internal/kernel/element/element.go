@@ -21,7 +21,9 @@ type Info struct {
 	Size  int
 	Type  kernel.Type // of the value, if the element is a value and an index
 	index kernel.Type
-	cell  any // a *T, once Cell has made it
+	// Scalar is what built-in operations work on: the innermost element of an array, and otherwise the type itself.
+	Scalar *Info
+	cell   any // a *T, once Cell has made it
 }
 
 // Kernel returns the function for a built-in operation, or nil if the type lacks it.
@@ -75,6 +77,10 @@ func (s *Cache) lookUp(t reflect.Type) (*Info, error) {
 			if e.index = numberType(t.Field(1).Type); e.index != kernel.Opaque {
 				e.Type = numberType(t.Field(0).Type)
 			}
+		}
+		if e.Scalar = e; t.Kind() == reflect.Array {
+			inner, _ := s.lookUp(t.Elem()) // it holds no pointer either
+			e.Scalar = inner.Scalar
 		}
 		if s.known == nil {
 			s.known = map[reflect.Type]*Info{}
