@@ -90,6 +90,35 @@ func ExampleSendRecv() {
 	// Output: [42] from rank 0
 }
 
+// A rank that does not know a message's length asks for it first.
+func ExampleProbe() {
+	ctx, world := join()
+	defer world.Close()
+
+	next := (world.Rank() + 1) % world.Size()
+	send := tutti.Isend(world, []float64{1, 2, 3}, next, 0)
+	status, err := tutti.Probe[float64](ctx, world, tutti.AnySource, tutti.AnyTag)
+	must(err)
+	got := make([]float64, status.Count)
+	must(tutti.WaitAll(ctx, tutti.Irecv(world, got, status.Source, status.Tag), send))
+	fmt.Println(got)
+	// Output: [1 2 3]
+}
+
+// Each rank of a ring has a row between two ghost cells, which it fills from its neighbours' rows.
+func ExampleNeighborAlltoall() {
+	ctx, world := join()
+	defer world.Close()
+
+	ring, err := tutti.NewGrid(world, []int{0}, []bool{true})
+	must(err)
+	row := []int{0, 1, 2, 3, 0}
+	ghosts, ends := [][]int{row[:1], row[4:]}, [][]int{row[1:2], row[3:4]}
+	must(tutti.NeighborAlltoall(ctx, world, ghosts, ends, ring.Neighbors()))
+	fmt.Println(row)
+	// Output: [3 1 2 3 1]
+}
+
 func ExampleAllreduceValue() {
 	ctx, world := join()
 	defer world.Close()

@@ -151,13 +151,20 @@ func (c *chaos) steps(ctx context.Context, world *tutti.Comm) (err error) {
 	r := rand.New(rand.NewPCG(c.seed, uint64(world.Size())))
 	for step := 0; step < chaosSteps && err == nil; step++ {
 		n, colors := []int{0, 1, 100, 5000, 30_000}[r.IntN(5)], 1+r.IntN(2)
-		switch r.IntN(4) {
+		// Ranks differ in whether they poll or wait.
+		switch polls := (r.IntN(2)+world.Rank())%2 == 0; r.IntN(7) {
 		case 0:
 			err = shift(n)(ctx, world)
 		case 1:
-			err = world.Go(collectives(n)).Wait(ctx)
+			err = finish(ctx, polls, world.Go(collectives(n)), world.Go(collectives(1)))
 		case 2:
 			err = collectives(n)(ctx, world)
+		case 3:
+			err = overlappedShift(n, polls)(ctx, world)
+		case 4:
+			err = probedShift(n, polls)(ctx, world)
+		case 5:
+			err = halos(n, polls)(ctx, world)
 		default:
 			var part *tutti.Comm
 			if part, err = world.Split(ctx, world.Rank()%colors, -world.Rank()); err == nil {

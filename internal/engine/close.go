@@ -5,6 +5,7 @@ import (
 
 	"github.com/tutti/tutti/internal/engine/process"
 	"github.com/tutti/tutti/internal/fault"
+	"github.com/tutti/tutti/internal/network"
 )
 
 // Close releases the communicator. It waits for nobody. Its error may be that of a mismatch which no call has returned.
@@ -32,7 +33,7 @@ func (c *Comm) Release() error {
 	case errors.Is(err, errBusy):
 		return err
 	}
-	p, err := c.process, c.closeQueue()
+	p, err := c.process, c.closeRequests()
 	if c.unusable == nil {
 		if err = c.agreement.LastLook(); err != nil {
 			_ = c.Fail(err)
@@ -68,14 +69,15 @@ func (c *Comm) Release() error {
 
 var errUnwaited = fault.New(fault.ErrBroken, "it closed the communicator while requests were running; wait for them first")
 
-// closeQueue breaks the communicator if requests are running. It returns an error that no call has.
-func (c *Comm) closeQueue() (err error) {
-	if c.queue == nil {
-		return nil
-	}
-	if c.unusable == nil && !c.queue.IsIdle() {
+// closeRequests breaks the communicator if requests other than receives are running. It returns an error that no call has.
+func (c *Comm) closeRequests() (err error) {
+	if c.unusable == nil && (!c.queue.IsIdle() || c.messages.Sending(network.Any)) {
 		err = c.Fail(errUnwaited)
-	} else if c.unusable == nil {
+	}
+	if c.queue == nil {
+		return err
+	}
+	if c.unusable == nil {
 		err = c.requestsFailure()
 	}
 	c.queue.Close()

@@ -32,6 +32,8 @@ type Comm struct {
 	Elements   element.Cache
 	blocks     [2][][]byte
 	messages   *p2p.Endpoint // nil until the first
+	batch      p2p.Batch     // of a blocking call
+	probed     int           // the source of the last Iprobe
 
 	queue      *queue.Queue // nil until a request is started
 	background *Comm        // what its requests are given
@@ -65,8 +67,9 @@ type core struct {
 
 // These bits give a communicator further contexts, which a program's receives do not match.
 const (
-	collectives = 1 << 63
-	shrinking   = 1 << 62
+	collectives  = 1 << 63
+	shrinking    = 1 << 62
+	neighborhood = collectives | shrinking
 )
 
 // Members are a communicator's ranks.

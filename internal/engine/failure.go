@@ -14,7 +14,8 @@ var ErrNil = fault.Argument("the communicator is nil; Split returns nil for a ne
 var (
 	errBusy = fault.Argument("another call on this communicator has not returned; " +
 		"one goroutine may use it at a time, so give each its own with Dup")
-	errInRequest = fault.Argument("a request's work may only make collective calls on the communicator that it is given")
+	errInRequest = fault.Argument("a request's work may only make collective calls on the communicator that it is given; " +
+		"messages and neighbourhood calls have requests of their own")
 )
 
 // Usable returns the reason, if there is one, why no call can be made now.
@@ -24,6 +25,9 @@ func (c *Comm) Usable() error {
 	}
 	return c.unusable
 }
+
+// isBroken reports whether no call can ever be made again.
+func (c *Comm) isBroken() bool { return c.unusable != nil && !errors.Is(c.unusable, errBusy) }
 
 // Check returns an error if the communicator is broken or any of its ranks on this node has gone.
 func (c *Comm) Check(ctx context.Context) error {
@@ -62,10 +66,11 @@ func (c *Comm) Fail(err error) error {
 func (c *Comm) forget(cause error) {
 	if c.transport != nil && !c.forgotten {
 		c.transport.Forget(c.id, cause)
+		c.transport.Forget(c.id|neighborhood, cause)
 		c.transport.Forget(c.id|collectives, cause)
 	}
 	c.forgotten = true
 }
 
 // Abort ends the job. It leaves c alone, which another goroutine may be using.
-func (c *Comm) Abort(cause error) { c.process.Abort(cause, c.id, c.id|collectives) }
+func (c *Comm) Abort(cause error) { c.process.Abort(cause, c.id, c.id|collectives, c.id|neighborhood) }

@@ -31,14 +31,3 @@ func (c *Comm) runObserved(ctx context.Context, collective string) error {
 	p.Profile.Collective(&call)
 	return nil
 }
-
-// recordMessage enters an exchange in the profile.
-func (c *Comm) recordMessage(sends, receives bool, start profile.Time) {
-	name := "sendrecv"
-	if !sends {
-		name = "recv"
-	} else if !receives {
-		name = "send"
-	}
-	c.process.Profile.Function(name, profile.PointToPoint, 1, profile.Now()-start)
-}

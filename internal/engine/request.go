@@ -7,10 +7,11 @@ import (
 	"github.com/tutti/tutti/internal/fault"
 )
 
-// A Request is work that a communicator does in the background, each time that it is started.
+// A Request is work that a communicator does in the background, or messages that it moves, each time that it is started.
 type Request struct {
-	comm *Comm
-	item queue.Item
+	comm     *Comm
+	item     queue.Item
+	transfer *Transfer // nil for work
 }
 
 var errOutside = fault.Argument("the communicator that a request's work is given lasts only as long as that work")
@@ -21,8 +22,9 @@ func (c *Comm) Prepare(work func(context.Context, *Comm) error) *Request {
 	if work != nil {
 		r.item.Work = func(ctx context.Context) error {
 			given, p := c.background, c.process
-			given.unusable = nil
-			given.waitAs(p.Background)
+			policy := p.Background
+			given.unusable, policy.Napper = nil, c.queue
+			given.waitAs(policy)
 			defer func() {
 				if given.unusable != nil {
 					c.queue.Refuse(given.unusable)
@@ -39,7 +41,7 @@ func (c *Comm) Prepare(work func(context.Context, *Comm) error) *Request {
 // Comm returns the request's communicator.
 func (r *Request) Comm() *Comm { return r.comm }
 
-// Start has the work begin once that of earlier requests has ended.
+// Start begins the messages, or has the work begin once that of earlier requests has ended.
 func (r *Request) Start() error {
 	c := r.comm
 	switch err := c.Usable(); {
@@ -47,12 +49,14 @@ func (r *Request) Start() error {
 		return err
 	case c.inRequest:
 		return errInRequest
+	case !r.Done():
+		return fault.Argument("the request is still running; wait for it before starting it again")
+	case r.transfer != nil:
+		return r.transfer.start(c)
 	case r.item.Work == nil:
 		return fault.Argument("the request has no work; give it a function")
 	case c.process.OverHost && (c.SpansNodes() || c.fellBack):
 		return fault.Argument("the host's messages cannot move in the background; set TUTTI_TRANSPORT=shm,tcp, or give the host none")
-	case !r.Done():
-		return fault.Argument("the request is still running; wait for it before starting it again")
 	}
 	if c.queue == nil {
 		c.queue, c.background = queue.New(), &Comm{core: c.core, rank: c.rank, size: c.size, inRequest: true}
@@ -62,14 +66,37 @@ func (r *Request) Start() error {
 }
 
 // Refuse gives a request that could not start the error that Wait is to return.
-func (r *Request) Refuse(err error) { r.item.Err = err }
+func (r *Request) Refuse(err error) {
+	if r.item.Err = err; r.transfer != nil {
+		r.transfer.err = err
+	}
+}
 
 // Done reports whether Wait would return at once.
-func (r *Request) Done() bool { return r.comm == nil || r.comm.queue.IsDone(&r.item) }
+func (r *Request) Done() bool {
+	if r.transfer != nil {
+		return r.transfer.isDone(r.comm)
+	}
+	return r.comm == nil || r.comm.queue.IsDone(&r.item)
+}
 
-// Wait returns the error of the work, once that has ended. If the context ends first, the communicator breaks.
+// Test is Done, after it has advanced the request as far as it can without waiting.
+func (r *Request) Test() bool {
+	if r.transfer != nil {
+		return r.transfer.test(r.comm)
+	}
+	if !r.Done() {
+		r.comm.giveWay()
+	}
+	return r.Done()
+}
+
+// Wait returns the request's error, once it has ended. A context that ends first breaks the communicator, but for a lone receive.
 func (r *Request) Wait(ctx context.Context) error {
 	c := r.comm
+	if r.transfer != nil {
+		return r.transfer.wait(ctx, c)
+	}
 	if r.Done() && (c == nil || c.queue == nil || c.unusable != nil) {
 		return r.item.Err
 	}

@@ -35,6 +35,16 @@ func (c *core) pollNeeds() []agree.Need {
 	return c.needs
 }
 
+// giveWay is for a rank that polls. It lets the host, a request's work and other ranks have their turn on its CPU.
+func (c *Comm) giveWay() {
+	p := c.process
+	if p.Host != nil && p.Host.Progress != nil {
+		p.Host.Progress()
+	}
+	c.queue.Nudge()
+	p.Node.Policy.Yield()
+}
+
 // awaitRequests waits until so many have ended that over reports true.
 func (c *Comm) awaitRequests(ctx context.Context, over func() bool) error {
 	p, start, stalled := c.process, time.Now(), false

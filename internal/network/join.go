@@ -55,6 +55,9 @@ func (j *joined) Receive(r *transport.Request) {
 		f = new(fork)
 	}
 	f.original, j.forks, j.turn = r, append(j.forks, f), 1-j.turn
+	if claim, ok := r.State.(*Claim); ok {
+		f.claim.Peek = claim.Peek
+	}
 	for _, side := range [...]int{j.turn, 1 - j.turn} {
 		f.prongs[side] = transport.Request{Context: r.Context, Peer: Any, Tag: r.Tag, Data: r.Data, State: &f.claim}
 		j.sides[side].Receive(&f.prongs[side])

@@ -27,7 +27,10 @@ type Canceller interface {
 
 // A Claim is the State of receives on several transports, of which only one may take a message:
 // the one whose transport sets it. The others are dropped or cancelled, and never done.
-type Claim struct{ atomic.Bool }
+type Claim struct {
+	atomic.Bool
+	Peek bool // the receive is done once it has the message's envelope, and the message stays
+}
 
 // Any matches all, as a receive's Peer or Tag. It is far from 0, so that no rank's neighbour is taken for it.
 const Any = math.MinInt32

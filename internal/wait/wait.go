@@ -44,6 +44,7 @@ type Policy struct {
 	Progress func() bool
 
 	Observer Observer // may be nil
+	Napper   Napper   // likewise
 
 	abstain, abstained int // waits that are still to go without spinning, and how many were last set
 }
@@ -56,6 +57,12 @@ type Observer interface {
 	Waited(since time.Time)
 	// Describe completes the words "waiting for".
 	Describe(peer int) string
+}
+
+// A Napper has its own way to sleep, for when a futex would hold up other goroutines.
+type Napper interface {
+	// Nap sleeps for at most so long, or else reports false.
+	Nap(time.Duration) bool
 }
 
 // Until returns nil once ready reports true. Whoever makes it true rings the bell afterwards. In a long wait it
@@ -101,7 +108,10 @@ func (p *Policy) Until(ctx context.Context, bell *Bell, ready func() bool, check
 		if deadline, ok := ctx.Deadline(); ok {
 			nap = min(nap, max(time.Until(deadline), shortNap))
 		}
-		if bell.sleep(ticket, nap); ready() {
+		if p.Napper == nil || !p.Napper.Nap(nap) {
+			bell.sleep(ticket, nap)
+		}
+		if ready() {
 			return nil
 		}
 		nap = min(2*nap, longNap)
@@ -189,6 +199,14 @@ func (p *Policy) yieldOnce(ready func() bool) bool {
 		}
 	}
 	return false
+}
+
+// Yield lets other goroutines and threads that wait for this CPU have it.
+func (p *Policy) Yield() {
+	if !p.Guest {
+		runtime.Gosched()
+	}
+	yieldCPU()
 }
 
 func yieldCPU() { _, _ = unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) }

@@ -4,6 +4,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,7 +19,7 @@ type Item struct {
 	next *Item
 }
 
-// A Queue belongs to one goroutine, but that its items may call Refuse. A nil queue has never had an item.
+// A Queue belongs to one goroutine, but that its items may call Refuse and Nap. A nil queue has never had an item.
 type Queue struct {
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -29,13 +30,17 @@ type Queue struct {
 	pushed      uint64 // items so far
 	ended       atomic.Uint64
 
-	started, finished chan struct{} // each holds a token if that has happened since the last look
-	patience          *time.Timer
+	started, finished, nudged chan struct{} // each holds a token if that has happened since the last look
+	patience, nap             *time.Timer
+	awaited                   atomic.Bool // the owner is in Await
 }
 
 // New returns a queue, whose goroutine lasts until Close.
 func New() *Queue {
-	q := &Queue{started: make(chan struct{}, 1), finished: make(chan struct{}, 1), patience: time.NewTimer(0)}
+	q := &Queue{
+		started: make(chan struct{}, 1), finished: make(chan struct{}, 1), nudged: make(chan struct{}, 1),
+		patience: time.NewTimer(0), nap: time.NewTimer(0),
+	}
 	q.ctx, q.cancel = context.WithCancel(context.Background())
 	go q.serve()
 	return q
@@ -67,13 +72,18 @@ func (q *Queue) Push(it *Item) {
 func (q *Queue) IsDone(it *Item) bool { return it.turn == 0 || it.turn <= q.ended.Load() }
 
 // IsIdle reports whether all are done.
-func (q *Queue) IsIdle() bool { return q.ended.Load() == q.pushed }
+func (q *Queue) IsIdle() bool { return q == nil || q.ended.Load() == q.pushed }
 
 // Await returns when over reports true, which it asks whenever an item has ended, or else with the context's error.
 // It calls tick at first, and then at least as often as that asks for.
 func (q *Queue) Await(ctx context.Context, over func() bool, tick func() (again time.Duration)) error {
+	if over() {
+		return nil
+	}
 	defer q.patience.Stop()
-	for !over() {
+	q.awaited.Store(true)
+	defer q.awaited.Store(false)
+	for q.Nudge(); !over(); {
 		q.patience.Reset(tick())
 		select {
 		case <-q.finished:
@@ -83,6 +93,27 @@ func (q *Queue) Await(ctx context.Context, over func() bool, tick func() (again 
 		}
 	}
 	return nil
+}
+
+// Nap is how an item sleeps where only one goroutine can run at a time, and the owner may have work. In a system call
+// it would keep the owner from running for many milliseconds. Elsewhere Nap does nothing, and reports false.
+func (q *Queue) Nap(most time.Duration) bool {
+	if q.awaited.Load() || runtime.GOMAXPROCS(0) > 1 {
+		return false
+	}
+	q.nap.Reset(min(most, time.Millisecond)) // since no peer can wake it
+	select {
+	case <-q.nudged:
+	case <-q.nap.C:
+	}
+	return true
+}
+
+// Nudge ends a Nap.
+func (q *Queue) Nudge() {
+	if q != nil {
+		signal(q.nudged)
+	}
 }
 
 func (q *Queue) pop() (it *Item) {

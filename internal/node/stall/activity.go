@@ -28,6 +28,7 @@ const (
 	Receive
 	Shrink
 	FirstCall // its Number is how many ranks there are
+	Neighbor  // its Number is that of the neighbourhood call
 )
 
 // Words packs the activity.
@@ -59,6 +60,8 @@ func (a Activity) String() string {
 			peer = "the others"
 		}
 		return fmt.Sprintf("%s to make the first collective call on a communicator of %d ranks", peer, a.Number)
+	case Neighbor:
+		return fmt.Sprintf("%s in neighbourhood call %d on %v", peer, a.Number, a.Comm)
 	case Shrink:
 		return fmt.Sprintf("%s to shrink %v", peer, a.Comm)
 	}

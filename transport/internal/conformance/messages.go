@@ -19,6 +19,7 @@ var messages = []scenario{
 	{"ReceiveFromAnyHearsEveryRank", fromAny},
 	{"MessageThatDoesNotFitStays", doesNotFit},
 	{"CancelledReceiveTakesNothing", cancelled},
+	{"PeekLeavesTheMessage", peek},
 	{"RanksThatAllSendFirstGoOn", allSendFirst},
 	{"HalfSentMessageCanBeForgotten", forgetHalfSent},
 	{"HalfReceivedMessageCanBeForgotten", forgetHalfReceived},
@@ -129,6 +130,19 @@ func cancelled(j *Job) {
 		j.Succeed(j.Send(peer, 0, 1, 0, []byte{2}))
 		if j.Expect(matched, []byte{2}); j.Ranks[0].Cancel(matched) {
 			j.Fatal("a receive that has its message was cancelled")
+		}
+	})
+}
+
+func peek(j *Job) {
+	toEach(j, func(peer int) {
+		for _, from := range []int{peer, network.Any} {
+			look := &transport.Request{Context: 1, Peer: from, Tag: network.Any, State: &network.Claim{Peek: true}}
+			j.Ranks[0].Receive(look)
+			if j.Succeed(j.Send(peer, 0, 1, 3, nil), look); look.Peer != peer || look.Tag != 3 {
+				j.Fatalf("a peek finds tag %d from rank %d", look.Tag, look.Peer)
+			}
+			j.Succeed(j.Receive(0, peer, 1, 3, 0))
 		}
 	})
 }

@@ -108,13 +108,14 @@ func (e *Endpoint) receiveFor(a *arrival) *transport.Request {
 }
 
 // accepts reports whether a matching receive gets the message. If not, the receive is over:
-// another transport has claimed it, or it is done because the message does not fit.
+// another transport has claimed it, or it is done because it only peeks or the message does not fit.
 func (a *arrival) accepts(r *transport.Request) bool {
-	if claim, shared := r.State.(*network.Claim); shared && !claim.CompareAndSwap(false, true) {
+	claim, _ := r.State.(*network.Claim)
+	if claim != nil && !claim.CompareAndSwap(false, true) {
 		return false
 	}
 	r.Peer, r.Tag, r.Label, r.Length = a.peer.Rank, a.tag, a.label, a.length
-	if a.length > len(r.Data) {
+	if a.length > len(r.Data) || claim != nil && claim.Peek {
 		finish(r, nil)
 		return false
 	}
