@@ -1,5 +1,5 @@
 // Cg solves Poisson's equation on the unit square by conjugate gradients, and checks its answer.
-// Each rank holds a strip of the grid. Neighbours swap rows with SendRecv, and dot products are an Allreduce.
+// Each rank holds a tile of it. Neighbours exchange their edges while they compute, and dot products are an allreduce.
 //
 //	tutti run -n 4 build/examples/cg -grid 256
 package main
@@ -44,16 +44,16 @@ func source(x, y float64) float64   { return 2*x*(1-x) + 2*y*(1-y) }
 
 // poisson solves the problem on n×n points, and returns the number of steps and the largest error at any point.
 func poisson(ctx context.Context, c *tutti.Comm, n int) (steps int, worst float64, err error) {
-	s, err := newStrip(c, n)
+	t, err := newTile(c, n)
 	if err != nil {
 		return 0, 0, err
 	}
-	u, steps, err := solve(ctx, s, s.sample(source))
+	u, steps, err := solve(ctx, t, t.sample(source))
 	if err != nil {
 		return 0, 0, err
 	}
 	largest := []float64{0}
-	for i, want := range s.sample(solution) {
+	for i, want := range t.sample(solution) {
 		largest[0] = max(largest[0], math.Abs(u[i]-want))
 	}
 	if err := tutti.Allreduce(ctx, c, largest, largest, tutti.Max); err != nil {

@@ -15,17 +15,17 @@ import (
 
 func TestFindsTheKnownSolution(t *testing.T) {
 	const n = 13
-	for _, size := range []int{1, 2, 5, n} {
+	for _, size := range []int{1, 2, 4, 6, n} {
 		tuttitest.Run(t, size, func(ctx context.Context, world *tutti.Comm) error {
-			s, err := newStrip(world, n)
+			part, err := newTile(world, n)
 			if err != nil {
 				return err
 			}
-			u, _, err := solve(ctx, s, s.sample(source))
+			u, _, err := solve(ctx, part, part.sample(source))
 			if err != nil {
 				return err
 			}
-			for i, want := range s.sample(solution) {
+			for i, want := range part.sample(solution) {
 				if math.Abs(u[i]-want) > 1e-10 {
 					return fmt.Errorf("with %d ranks, point %d is %v, want %v", size, i, u[i], want)
 				}
