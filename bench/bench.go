@@ -7,6 +7,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"runtime"
 
 	"github.com/tutti/tutti"
 )
@@ -19,6 +20,9 @@ func Run(ctx context.Context, world *tutti.Comm, cfg Config) (*Report, error) {
 	cells, err := Cells(cfg, world.Size())
 	if err != nil {
 		return nil, err
+	}
+	if cfg.Overlap == Sleep && runtime.GOMAXPROCS(0) == 1 { // as a rank with a spare CPU would have
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	}
 	t, err := newTimer(ctx, world, cfg)
 	if err != nil {

@@ -11,46 +11,93 @@ import (
 // bind returns a trial's call, made through the same typed API as a program's.
 func bind[T any](ctx context.Context, c *tutti.Comm, t *trial) func() error {
 	dst, src := typed[T](t.dst), typed[T](t.src)
+	switch {
+	case t.op.pair:
+		return bindPair(ctx, c, t, dst, src)
+	case t.op.onRing():
+		return bindRing(ctx, c, t, dst, src)
+	}
+	work := collective(t, dst, src)
+	if t.op.form == blocking {
+		return func() error { return work(ctx, c) }
+	}
+	return bindRequest(ctx, t, func() *tutti.Request { return c.Prepare(work) })
+}
+
+// bindRequest prepares a persistent request once, and any other for each call.
+func bindRequest(ctx context.Context, t *trial, prepare func() *tutti.Request) func() error {
+	var r *tutti.Request
+	return func() error {
+		if r == nil || t.op.form != persistent {
+			r = prepare()
+		}
+		if err := r.Start(); err != nil {
+			return err
+		}
+		if t.meanwhile != nil {
+			t.meanwhile(r)
+		}
+		return r.Wait(ctx)
+	}
+}
+
+func collective[T any](t *trial, dst, src []T) func(context.Context, *tutti.Comm) error {
 	op, root := t.reduction.op, t.root
 	counts := slices.Repeat([]int{t.count}, t.ranks)
-	switch t.op.name {
+	switch t.op.call {
 	case "bcast":
 		if t.rank == root {
 			dst = src
 		}
-		return func() error { return tutti.Bcast(ctx, c, dst, root) }
+		return func(ctx context.Context, c *tutti.Comm) error { return tutti.Bcast(ctx, c, dst, root) }
 	case "reduce":
-		return func() error { return tutti.Reduce(ctx, c, dst, src, op, root) }
+		return func(ctx context.Context, c *tutti.Comm) error { return tutti.Reduce(ctx, c, dst, src, op, root) }
 	case "allreduce":
-		return func() error { return tutti.Allreduce(ctx, c, dst, src, op) }
+		return func(ctx context.Context, c *tutti.Comm) error { return tutti.Allreduce(ctx, c, dst, src, op) }
 	case "reduce_scatter":
-		return func() error { return tutti.ReduceScatter(ctx, c, dst, src, op) }
+		return func(ctx context.Context, c *tutti.Comm) error { return tutti.ReduceScatter(ctx, c, dst, src, op) }
 	case "reduce_scatterv":
-		return func() error { return tutti.ReduceScatterv(ctx, c, dst, src, counts, op) }
+		return func(ctx context.Context, c *tutti.Comm) error {
+			return tutti.ReduceScatterv(ctx, c, dst, src, counts, op)
+		}
 	case "scan":
-		return func() error { return tutti.Scan(ctx, c, dst, src, op) }
+		return func(ctx context.Context, c *tutti.Comm) error { return tutti.Scan(ctx, c, dst, src, op) }
 	case "exscan":
-		return func() error { return tutti.Exscan(ctx, c, dst, src, op) }
+		return func(ctx context.Context, c *tutti.Comm) error { return tutti.Exscan(ctx, c, dst, src, op) }
 	case "gather":
-		return func() error { return tutti.Gather(ctx, c, dst, src, root) }
+		return func(ctx context.Context, c *tutti.Comm) error { return tutti.Gather(ctx, c, dst, src, root) }
 	case "gatherv":
-		return func() error { return tutti.Gatherv(ctx, c, dst, src, counts, root) }
+		return func(ctx context.Context, c *tutti.Comm) error { return tutti.Gatherv(ctx, c, dst, src, counts, root) }
 	case "scatter":
-		return func() error { return tutti.Scatter(ctx, c, dst, src, root) }
+		return func(ctx context.Context, c *tutti.Comm) error { return tutti.Scatter(ctx, c, dst, src, root) }
 	case "scatterv":
-		return func() error { return tutti.Scatterv(ctx, c, dst, src, counts, root) }
+		return func(ctx context.Context, c *tutti.Comm) error { return tutti.Scatterv(ctx, c, dst, src, counts, root) }
 	case "allgather":
-		return func() error { return tutti.Allgather(ctx, c, dst, src) }
+		return func(ctx context.Context, c *tutti.Comm) error { return tutti.Allgather(ctx, c, dst, src) }
 	case "allgatherv":
-		return func() error { return tutti.Allgatherv(ctx, c, dst, src, counts) }
+		return func(ctx context.Context, c *tutti.Comm) error { return tutti.Allgatherv(ctx, c, dst, src, counts) }
 	case "alltoall":
-		return func() error { return tutti.Alltoall(ctx, c, dst, src) }
+		return func(ctx context.Context, c *tutti.Comm) error { return tutti.Alltoall(ctx, c, dst, src) }
 	case "alltoallv":
-		return func() error { return tutti.Alltoallv(ctx, c, dst, src, counts, counts) }
-	case "barrier":
-		return func() error { return c.Barrier(ctx) }
+		return func(ctx context.Context, c *tutti.Comm) error {
+			return tutti.Alltoallv(ctx, c, dst, src, counts, counts)
+		}
 	}
-	return bindPair(ctx, c, t, dst, src)
+	return func(ctx context.Context, c *tutti.Comm) error { return c.Barrier(ctx) }
+}
+
+func bindRing[T any](ctx context.Context, c *tutti.Comm, t *trial, dst, src []T) func() error {
+	var ring tutti.Neighbors
+	var in, out [][]T
+	for nth := range perNeighbor.blocks(t.ranks) {
+		ring.From, ring.To = append(ring.From, t.neighbor(nth)), append(ring.To, t.neighbor(1-nth))
+		in = append(in, dst[nth*t.count:][:t.count])
+		out = append(out, src[t.op.origin(t.position, nth).block*t.count:][:t.count])
+	}
+	if t.op.form == blocking {
+		return func() error { return tutti.NeighborAlltoall(ctx, c, in, out, ring) }
+	}
+	return bindRequest(ctx, t, func() *tutti.Request { return tutti.PrepareNeighborAlltoall(c, in, out, ring) })
 }
 
 func bindPair[T any](ctx context.Context, c *tutti.Comm, t *trial, dst, src []T) func() error {

@@ -13,7 +13,10 @@ import (
 // and bcast of float32, from 8 bytes to 16 MiB.
 type Config struct {
 	// Ops names collectives, as in allreduce or reduce_scatterv, or pingpong, stream and exchange, which are messages
-	// between two ranks. "all" is every collective, and "p2p" is the other three.
+	// between two ranks. "all" is every blocking collective over all ranks, and "p2p" is those three.
+	//
+	// A collective's other forms have MPI's names, as in iallreduce and allreduce_init; "nonblocking" and "persistent"
+	// are all of each. "neighbors" is neighbor_allgather and neighbor_alltoall on a ring, in all their forms.
 	Ops []string
 
 	// Sizes are in bytes, and whole numbers of elements. Where a buffer has a block for each rank, the size is that
@@ -34,6 +37,9 @@ type Config struct {
 
 	// Skew spreads the ranks' arrivals at each call evenly over this long.
 	Skew time.Duration
+
+	// Overlap, if set, also times each non-blocking or persistent cell with such computing inside it.
+	Overlap Computing
 
 	// Budget is about how long each cell is timed for, 30 ms by default. A cell gets ten calls however long they take.
 	Budget time.Duration
@@ -75,11 +81,14 @@ func Cells(cfg Config, ranks int) ([]Cell, error) {
 	if err := cfg.check(ranks); err != nil {
 		return nil, err
 	}
-	ops, opErr := choose("operation", operations, expandGroups(orDefault(cfg.Ops, defaultOps...)))
+	ops, opErr := chooseOperations(expandGroups(orDefault(cfg.Ops, defaultOps...)))
 	types, typeErr := choose("type", elements, orDefault(cfg.Types, "float32"))
 	folds, foldErr := choose("reduction", reductions, orDefault(cfg.Reductions, "sum"))
 	if err := cmp.Or(opErr, typeErr, foldErr); err != nil {
 		return nil, err
+	}
+	if cfg.Overlap != "" && !slices.ContainsFunc(ops, func(op *operation) bool { return op.form != blocking }) {
+		return nil, errors.New("a blocking call cannot overlap computing; time one such as iallreduce or allreduce_init")
 	}
 	var cells []Cell
 	for _, op := range ops {
@@ -87,7 +96,7 @@ func Cells(cfg Config, ranks int) ([]Cell, error) {
 			return nil, fmt.Errorf("%v is between two ranks, and the job has one; start more", op)
 		}
 		variants := []Cell{{Op: op.name, Ranks: ranks, InPlace: cfg.InPlace && op.worksInPlace()}}
-		if op != barrier {
+		if !op.isBarrier() {
 			variants = vary(variants, types, func(c *Cell, e *elementType) { c.Type = e.name })
 		}
 		if op.reduces {
@@ -115,6 +124,8 @@ func (cfg Config) check(ranks int) error {
 	switch {
 	case cfg.Method != "" && !slices.Contains(methods, cfg.Method):
 		return fmt.Errorf("unknown method %q; choose from gated, barrier, loop and osu", cfg.Method)
+	case cfg.Overlap != "" && !slices.Contains(computings, cfg.Overlap):
+		return fmt.Errorf("unknown computing %q to overlap; choose from busy, poll and sleep", cfg.Overlap)
 	case cfg.Skew < 0 || cfg.Budget < 0:
 		return errors.New("neither the skew nor the budget can be negative")
 	case cfg.Skew > 0 && (cfg.Method == Loop || cfg.Method == OSU):
@@ -132,7 +143,7 @@ func (cfg Config) warm() bool { return cfg.Warm || cfg.Method == OSU }
 
 func (cfg Config) sizesFor(cell Cell) []int {
 	switch {
-	case cell.Op == barrier.name:
+	case named(operations, cell.Op).isBarrier():
 		return []int{0}
 	case len(cfg.Sizes) > 0:
 		return cfg.Sizes
@@ -166,15 +177,14 @@ func orDefault[T any](given []T, usual ...T) []T {
 
 func expandGroups(names []string) (expanded []string) {
 	for _, name := range names {
-		group := plain(name)
-		if group != "all" && group != "p2p" {
-			expanded = append(expanded, name)
-			continue
-		}
+		before := len(expanded)
 		for _, op := range operations {
-			if op.pair == (group == "p2p") {
+			if op.group() == plain(name) {
 				expanded = append(expanded, op.name)
 			}
+		}
+		if len(expanded) == before {
+			expanded = append(expanded, name)
 		}
 	}
 	return expanded
@@ -202,6 +212,18 @@ func choose[T fmt.Stringer](what string, table []T, names []string) (chosen []T,
 		chosen = append(chosen, table[i])
 	}
 	return chosen, nil
+}
+
+// chooseOperations is choose, with an error that does not spell out every form.
+func chooseOperations(names []string) ([]*operation, error) {
+	for _, name := range names {
+		if named(operations, plain(name)) == nil {
+			calls := slices.DeleteFunc(slices.Clone(operations), func(op *operation) bool { return op.form != blocking })
+			_, err := choose("operation", calls, []string{name})
+			return nil, fmt.Errorf("%w, or a form such as iallreduce or allreduce_init", err)
+		}
+	}
+	return choose("operation", operations, names)
 }
 
 // named returns a row of a table, or nil.

@@ -8,7 +8,8 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
-	_ "unsafe" // for go:linkname
+	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -23,6 +24,14 @@ import (
 func nanotime() int64
 
 func yieldCPU() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// sleepAsIfComputing keeps its P, so that Go's scheduler does what it would beside a goroutine that computes.
+func sleepAsIfComputing(d time.Duration) {
+	rest := unix.NsecToTimespec(int64(d))
+	for err := unix.EINTR; err == unix.EINTR; {
+		_, _, err = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&rest)), uintptr(unsafe.Pointer(&rest)), 0)
+	}
+}
 
 // machineMemory is the total and not what is free, so that all ranks agree on whether a size fits.
 func machineMemory() float64 {

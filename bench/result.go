@@ -41,6 +41,9 @@ type Result struct {
 	// while the cell was. A hypervisor may move their cores apart, which can triple a call's time.
 	Distance float64 `json:"distance,omitempty"`
 
+	// Overlap is nil unless it was measured. The other times are then those of the request without any computing.
+	Overlap *Overlap `json:"overlap,omitempty"`
+
 	// Samples are the medians of ten stretches of one run or, after [Merge], of each of several runs.
 	Samples []float64 `json:"samples"`
 }
@@ -75,12 +78,14 @@ func Merge(runs []Result) Result {
 		return r
 	}
 	var p90, p99 []float64
+	var overlaps []*Overlap
 	r.Samples, r.Calls = nil, 0
 	for _, run := range runs {
 		r.Samples, p90, p99 = append(r.Samples, run.Microseconds), append(p90, run.P90), append(p99, run.P99)
 		r.Min, r.Max, r.Calls = min(r.Min, run.Min), max(r.Max, run.Max), r.Calls+run.Calls
+		overlaps = append(overlaps, run.Overlap)
 	}
-	r.P90, r.P99 = median(p90), median(p99)
+	r.P90, r.P99, r.Overlap = median(p90), median(p99), medianOverlap(overlaps)
 	r.estimate()
 	return r
 }

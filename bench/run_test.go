@@ -58,6 +58,41 @@ func TestEveryOperationIsTimedAndRight(t *testing.T) {
 	}
 }
 
+func TestEveryFormIsTimedAndRight(t *testing.T) {
+	for ranks, cfg := range map[int]Config{1: {Method: OSU}, 2: {Method: Gated}, 4: {Method: Loop, Roots: []int{2}, InPlace: true}} {
+		cfg.Ops, cfg.Sizes = []string{"nonblocking", "persistent", "neighbors"}, []int{1028}
+		results := measure(t, ranks, cfg)
+		if len(results) != 2*16+3*4 || results[0].Op != "ibarrier" || results[19].Op != "allreduce_init" || results[19].Algorithm == "" {
+			t.Errorf("%+v gave %v", cfg, results)
+		}
+	}
+}
+
+func TestOverlapIsTimedForRequestsAlone(t *testing.T) {
+	for _, computing := range computings {
+		cfg := Config{Ops: []string{"bcast", "ibarrier", "allreduce_init", "ineighbor_alltoall"}, Sizes: []int{1024}, Overlap: computing, Method: Gated}
+		for _, r := range measure(t, 3, cfg) {
+			o := r.Overlap
+			if (o == nil) != (r.Op == "bcast") || o != nil && (o.Computing != computing || o.Compute <= 0 || o.Overall <= 0 ||
+				o.Percent < 0 || o.Percent > 100) {
+				t.Errorf("%s: %v has %+v", computing, r, o)
+			}
+		}
+	}
+}
+
+func TestMergedOverlapIsTheMedianOfTheRunsThatHaveOne(t *testing.T) {
+	var runs []Result
+	for _, o := range []*Overlap{nil, {Poll, 1, 9, 50}, {Poll, 3, 7, 90}, {Poll, 2, 8, 10}} {
+		run := Summarize(Cell{Op: "ibarrier", Ranks: 2}, []float64{1})
+		run.Overlap = o
+		runs = append(runs, run)
+	}
+	if got := Merge(runs).Overlap; got == nil || *got != (Overlap{Poll, 2, 8, 50}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestEveryTypeAndReductionIsExactOnManyRanks(t *testing.T) {
 	for _, r := range reductions {
 		cfg := Config{Ops: []string{"allreduce"}, Sizes: []int{2048}, Reductions: []string{r.name}, Method: Loop}
@@ -93,7 +128,10 @@ func measureBroken(ctx context.Context, world *tutti.Comm, op string, sabotage f
 
 func TestOneWrongElementFailsEveryRank(t *testing.T) {
 	tuttitest.Run(t, 3, func(ctx context.Context, world *tutti.Comm) (err error) {
-		for _, op := range operations[1:] {
+		for _, op := range operations {
+			if op.isBarrier() || op.form != blocking && !op.onRing() {
+				continue
+			}
 			victim := world.Size() - 1
 			if op.dst.others == none {
 				victim = 0
@@ -158,6 +196,8 @@ func TestBadConfigNamesCauseAndCure(t *testing.T) {
 		"-4 bytes":                                {Sizes: []int{-4}},
 		"use smaller sizes or fewer ranks":        {Sizes: []int{math.MaxInt - 3}},
 		"use 0 to 3":                              {Roots: []int{4}},
+		"time one such as iallreduce":             {Overlap: Busy},
+		"choose from busy, poll and sleep":        {Ops: []string{"ibcast"}, Overlap: "idle"},
 		"use gated or barrier":                    {Skew: 1, Method: Loop},
 	} {
 		if _, err := Cells(cfg, 4); !strings.Contains(fmt.Sprint(err), want) {

@@ -116,6 +116,11 @@ func (t *timer) run(ctx context.Context, cell Cell, tr *trial) (Result, error) {
 	result := Summarize(cell, times)
 	result.Distance = topo.Steady(before, after)
 	result.Setup, result.Method, result.Calls = "tutti", t.Method, timings*each
+	if t.Overlap != "" && tr.op.form != blocking {
+		if result.Overlap, err = t.overlap(ctx, tr, timings, each); err != nil {
+			return Result{}, err
+		}
+	}
 	result.Algorithm, err = t.verify(ctx, tr)
 	return result, err
 }
@@ -143,7 +148,7 @@ func (t *timer) batch(ctx context.Context, tr *trial, timings, each int) (times 
 		combine, divisor = tutti.Sum, divisor*tr.ranks
 	}
 	err = cmp.Or(t.reduce(ctx, entered, combine), t.reduce(ctx, left, combine), t.reduce(ctx, spent, tutti.Max))
-	if err == nil && tr.op == barrier && t.gate != nil {
+	if err == nil && tr.op.isBarrier() && t.gate != nil {
 		err = t.agree(ctx, checkBarrier(tr.rank, entered, ownLeft))
 	}
 	for i := range timings {
@@ -167,7 +172,7 @@ func (t *timer) time(ctx context.Context, tr *trial, nth, calls int) (entered, l
 			continue
 		}
 	}
-	if t.Method == OSU && !tr.op.pair && tr.op != barrier {
+	if t.Method == OSU && !tr.op.pair && !tr.op.isBarrier() {
 		for ; calls > 0 && err == nil; calls-- {
 			start := nanotime()
 			err = tr.call()
@@ -189,7 +194,7 @@ func (t *timer) verify(ctx context.Context, tr *trial) (algorithm string, err er
 	if err := tr.call(); err != nil {
 		return "", err
 	}
-	if !tr.op.pair {
+	if !tr.op.pair && !tr.op.onRing() {
 		algorithm = engine.Of(t.world).Algorithm()
 	}
 	return algorithm, t.agree(ctx, tr.check())

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+
+	"github.com/tutti/tutti"
 )
 
 const (
@@ -28,6 +30,7 @@ type trial struct {
 	own       []byte // the pattern of this rank's input
 	round     int    // shifts every input, so that a stale result is a wrong one
 	call      func() error
+	meanwhile func(*tutti.Request) // between a request's start and its wait; may be nil
 }
 
 // newTrial lays the buffers out in memory that it takes from alloc.

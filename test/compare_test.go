@@ -27,23 +27,25 @@ func TestBenchComparesMPILibraries(t *testing.T) {
 		return cmd
 	}
 
+	// MPICH 4.0 and Intel MPI give wrong results for gather_init, scatter_init and allgather_init.
 	for library, flags := range map[testbed.MPI]string{
-		testbed.OpenMPI4: "-n 3 --roots 1 --in-place --method barrier --skew 1us --types int16 --reductions prod,bxor",
-		testbed.MPICH4:   "-n 2 --method gated --types complex64",
-		testbed.IntelMPI: "-n 2 --method osu --types float64 --reductions max --in-place",
+		testbed.OpenMPI4: "-n 3 --roots 1 --in-place --method barrier --skew 1us --types int16 --reductions prod,bxor --overlap busy persistent",
+		testbed.MPICH4:   "-n 2 --method gated --types complex64 --overlap poll bcast_init",
+		testbed.IntelMPI: "-n 2 --method osu --types float64 --reductions max --in-place --overlap sleep allreduce_init",
 	} {
 		t.Run(library.Name+"RunsTheSameCellsTheSameWay", func(t *testing.T) {
 			var stderr strings.Builder
-			cmd := compare(t, library, "", flags+" --sizes 1032 all p2p")
+			cmd := compare(t, library, "", flags+" --sizes 1032 all p2p nonblocking neighbors")
 			cmd.Stderr = &stderr
 			out, err := cmd.Output()
 			var report bench.Report
-			if err != nil || json.Unmarshal(out, &report) != nil || len(report.Results) < 2*19 {
+			if err != nil || json.Unmarshal(out, &report) != nil || len(report.Results) < 2*(19+16+3*4+1) {
 				t.Fatalf("%v\n%s%s", err, &stderr, out)
 			}
 			half := len(report.Results) / 2
 			for i, theirs := range report.Results[half:] {
-				if ours := report.Results[i]; theirs.Setup != "mpi" || theirs.Cell != ours.Cell || theirs.Method != ours.Method || theirs.Max <= 0 {
+				if ours := report.Results[i]; theirs.Setup != "mpi" || theirs.Cell != ours.Cell || theirs.Method != ours.Method || theirs.Max <= 0 ||
+					(theirs.Overlap == nil) != (ours.Overlap == nil) || ours.Overlap != nil && (theirs.Overlap.Computing != ours.Overlap.Computing || theirs.Overlap.Overall <= 0) {
 					t.Errorf("got %#v beside %#v", theirs, ours)
 				}
 			}

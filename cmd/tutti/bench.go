@@ -37,9 +37,13 @@ ranks, unless a launcher started it as one.
 OP is barrier, bcast, reduce, allreduce, reduce_scatter, scan, exscan, gather,
 scatter, allgather or alltoall; a form with counts, such as gatherv; all of
 those; or pingpong, stream, exchange, or p2p for the three.
+A collective also has the forms iallreduce and allreduce_init, or nonblocking and
+persistent for all of each. neighbors is neighbor_allgather and neighbor_alltoall
+on a ring, in all their forms.
 The default is allreduce and bcast.`,
 		Example: `  tutti bench
   tutti bench -n 4 --sizes 8,1K,1M --format csv all
+  tutti bench --overlap poll iallreduce ineighbor_alltoall
   tutti bench --mpi all --sizes 8..16M -o race.json -o race.html`,
 		Args: cobra.ArbitraryArgs,
 		RunE: b.run,
@@ -56,6 +60,7 @@ The default is allreduce and bcast.`,
 	flags.BoolVar(&b.cfg.Warm, "warm", false, "write the input once, and not before each call")
 	flags.BoolVar(&b.cfg.Alloc, "alloc", false, "take buffers from tutti.Alloc")
 	flags.DurationVar(&b.cfg.Skew, "skew", 0, "spread the ranks' arrivals over `TIME`, such as 50us")
+	flags.StringVar((*string)(&b.cfg.Overlap), "overlap", "", "also time requests around `COMPUTING`: busy, poll or sleep")
 	flags.StringVar(&b.algorithm, "algorithm", "", "force an `ALGORITHM`, as TUTTI_ALGORITHM does")
 	flags.StringVar((*string)(&b.cfg.Method), "method", "", "`METHOD`: gated, barrier, loop or osu (default gated, or loop when ranks outnumber CPUs)")
 	flags.DurationVar(&b.cfg.Budget, "budget", config.BenchBudget, "time each cell for about `TIME`")
@@ -102,6 +107,7 @@ func (b *benchCommand) parse(ops []string) error {
 		return errors.New("--rounds cannot be negative")
 	}
 	b.cfg.Method = bench.Method(strings.ToLower(string(b.cfg.Method)))
+	b.cfg.Overlap = bench.Computing(strings.ToLower(string(b.cfg.Overlap)))
 	if b.algorithm == "" {
 		return nil
 	}

@@ -21,7 +21,7 @@ func offerValues(cmd *cobra.Command) {
 	})
 	switch cmd.Name() {
 	case "bench":
-		cmd.ValidArgsFunction = offer(just(append(bench.Everything().Ops, "all", "p2p")...))
+		cmd.ValidArgsFunction = offer(just(append(bench.Everything().Ops, "all", "p2p", "nonblocking", "persistent", "neighbors")...))
 	case "tune":
 		cmd.ValidArgsFunction = offer(collectives)
 	}
@@ -38,6 +38,7 @@ func valuesOf(cmd *cobra.Command, flag string) func() []string {
 		"format":     just("table", "json"),
 		"bind":       just(string(launch.BindCores), string(launch.BindNone)),
 		"method":     just(string(bench.Gated), string(bench.Barrier), string(bench.Loop), string(bench.OSU)),
+		"overlap":    just(string(bench.Busy), string(bench.Poll), string(bench.Sleep)),
 		"types":      just(bench.Everything().Types...),
 		"reductions": just(bench.Everything().Reductions...),
 		"op":         collectives,

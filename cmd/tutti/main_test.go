@@ -109,7 +109,7 @@ func TestMPIFindsAProgramInTheCurrentDirectory(t *testing.T) {
 
 func TestShellsAreOfferedValues(t *testing.T) {
 	for line, want := range map[string]string{
-		"bench allr":                     "allreduce",
+		"bench allr":                     "allreduce allreduce_init",
 		"bench bcast ping":               "pingpong",
 		"tune bc":                        "bcast",
 		"bench show --format m":          "markdown",

@@ -59,7 +59,7 @@ func compile(ctx context.Context, library mpilib.Library, program string) error 
 	}
 	files, _ := fs.Glob(sources, "driver/*.c") // the pattern is sound
 	args := append([]string{"-std=gnu11", "-O2", "-o", "program", "-idirafter", "driver/abi"}, files...)
-	cmd, err := library.Compiler(ctx, append(args, "-lrt")...)
+	cmd, err := library.Compiler(ctx, append(args, "-lrt", "-ldl")...)
 	if err != nil {
 		return err
 	}

@@ -22,11 +22,15 @@ import (
 // driverMethods is the driver's enum method.
 var driverMethods = []bench.Method{bench.Gated, bench.Barrier, bench.Loop, bench.OSU}
 
+// driverComputings is its enum computing.
+var driverComputings = []bench.Computing{"", bench.Busy, bench.Poll, bench.Sleep}
+
 // A timing is what the driver prints for a cell.
 type timing struct {
 	Method, Calls int
 	Times         []float64
 	Before, After float64 // distances
+	Overlap       *bench.Overlap
 }
 
 // MPI returns the entrant that runs the cells as an MPI program under a set-up.
@@ -58,6 +62,9 @@ func (s Setup) measure(ctx context.Context, driver string, cfg bench.Config, ran
 			result := bench.Summarize(cells[0], t.Times)
 			result.Method, result.Calls, cells = driverMethods[t.Method], t.Calls, cells[1:]
 			result.Distance = topo.Steady(t.Before, t.After)
+			if result.Overlap = t.Overlap; t.Overlap != nil {
+				t.Overlap.Computing = cfg.Overlap
+			}
 			cfg.Progress(result)
 		}
 	}}
@@ -78,7 +85,7 @@ func (s Setup) measure(ctx context.Context, driver string, cfg bench.Config, ran
 func (s Setup) arguments(cfg bench.Config, cells []bench.Cell) []string {
 	bit := map[bool]int{true: 1}
 	args := strings.Fields(fmt.Sprint(max(0, slices.Index(driverMethods, cfg.Method)), bit[cfg.Warm || cfg.Method == bench.OSU],
-		int64(cfg.Skew), int64(cmp.Or(cfg.Budget, config.BenchBudget)), s.Nodes, cells[0].Ranks))
+		int64(cfg.Skew), int64(cmp.Or(cfg.Budget, config.BenchBudget)), slices.Index(driverComputings, cfg.Overlap), s.Nodes, cells[0].Ranks))
 	for _, c := range cells {
 		args = append(args, fmt.Sprintf("%s,%d,%s,%s,%d,%d", c.Op, c.Bytes, cmp.Or(c.Type, "-"), cmp.Or(c.Reduction, "-"), c.Root, bit[c.InPlace]))
 	}

@@ -15,10 +15,10 @@ import (
 var pageText string
 
 type section struct {
-	Title   string
-	Plot    template.URL
-	Medians *results.Table // if there are several set-ups
-	Details results.Table
+	Title             string
+	Plot              template.URL
+	Medians           *results.Table // if there are several set-ups
+	Details, Overlaps results.Table
 }
 
 // WriteHTML writes a page with the facts of the run and, for each operation, its plots and figures.
@@ -46,7 +46,7 @@ func sectionFor(g group, styles []style) (section, error) {
 	err := drawSheet(&image, g.panels(), styles, newSVG)
 	part := &bench.Report{Results: g.results}
 	s := section{
-		Title: g.title(), Details: results.Details(part),
+		Title: g.title(), Details: results.Details(part), Overlaps: results.Overlaps(part),
 		Plot: template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(image.Bytes())),
 	}
 	if len(styles) > 1 {

@@ -10,7 +10,9 @@
 #define WORLD MPI_COMM_WORLD
 
 enum { PERIOD = 127, LARGEST_ELEMENT = 16 };
-enum length { NONE, ONE, PER_RANK };
+enum length { NONE, ONE, PER_RANK, PER_NEIGHBOR };
+enum form { BLOCKING, NONBLOCKING, PERSISTENT };
+enum computing { NOTHING, BUSY, POLL, SLEEP };
 enum method { GATED, BARRIER, LOOP, OSU };
 
 struct trial;
@@ -26,7 +28,7 @@ struct shape {
 
 struct operation {
 	const char *name;
-	void (*call)(const struct trial *);
+	void (*call)(struct trial *); /* makes it, starts it or prepares it, by the trial's form */
 	struct shape src, dst;
 	struct origin (*origin)(const struct trial *, int block);
 	int messages; /* in one call between a pair of ranks; 0 for a collective */
@@ -46,8 +48,18 @@ struct reduction {
 	int (*apply)(int, int);
 };
 
+/* What a rank does between the start of a request and its wait. */
+struct work {
+	enum computing computing;
+	int64_t nanoseconds, parts, steps; /* in each part */
+};
+
 struct trial {
 	struct operation op;
+	enum form form;
+	MPI_Comm comm;
+	MPI_Request request;
+	struct work meanwhile;
 	struct element element;
 	struct reduction reduction;
 	bool reduces, in_place;
@@ -64,16 +76,30 @@ struct timer {
 	enum method method;
 	bool warm;
 	int64_t skew, budget; /* in nanoseconds */
+	enum computing overlap;
 };
 
 /* main.c */
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* operations.c and elements.c. Each fails on a name that it lacks. */
-struct operation find_operation(const char *name);
+struct operation find_operation(const char *name, enum form *);
 struct element find_element(const char *name);
 struct reduction find_reduction(const char *name);
 int partner(const struct trial *);
+int neighbors(const struct trial *);
+int neighbor(const struct trial *, int nth);
+
+/* calls.c. Opening and closing are collective. */
+void call_open(struct trial *);
+void call(struct trial *);
+void call_close(struct trial *);
+typedef int mpi_function();
+mpi_function *find_persistent(const char *collective);
+
+/* overlap.c. The request may be null. */
+struct work work_lasting(enum computing, int64_t nanoseconds);
+void compute(const struct work *, MPI_Request *);
 
 /* trial.c */
 void trial_open(struct trial *, bool page_aligned);
@@ -87,7 +113,8 @@ bool gate_open(void);
 bool gate_is_open(void);
 void gate_pass(void);
 
-/* timer.c. Rank 0 prints the outcome. */
+/* timer.c. Rank 0 prints what is measured. */
+int64_t now(void);
 void measure(const struct timer *, struct trial *);
 
 /* Returns the row of a table that has the name. */

@@ -1,7 +1,8 @@
-/* driver METHOD WARM SKEW BUDGET NODES RANKS CELL...
+/* driver METHOD WARM SKEW BUDGET OVERLAP NODES RANKS CELL...
  *
  * Times each CELL, which is OP,BYTES,TYPE,REDUCTION,ROOT,IN_PLACE with - for what does not apply. METHOD is an enum
- * method, times are in nanoseconds, and NODES is the number of pretend nodes. Only package compare starts it. */
+ * method, OVERLAP an enum computing, times are in nanoseconds, and NODES is the number of pretend nodes.
+ * Only package compare starts it. */
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,7 +11,7 @@
 
 #include "driver.h"
 
-enum { FIRST_CELL = 7 };
+enum { FIRST_CELL = 8 };
 
 void fail(const char *format, ...)
 {
@@ -44,13 +45,13 @@ static struct trial read_cell(const char *text)
 		fail("\"%s\" is not a cell", text);
 	MPI_Comm_rank(WORLD, &t.rank);
 	MPI_Comm_size(WORLD, &t.ranks);
-	t.op = find_operation(op);
+	t.op = find_operation(op, &t.form);
 	t.element = find_element(strcmp(type, "-") ? type : "int8");
 	t.reduces = strcmp(reduction, "-") != 0;
 	t.reduction = find_reduction(t.reduces ? reduction : "sum");
 	t.in_place = in_place;
 	size_t count = bytes / t.element.size;
-	bool blocked = t.op.src.root == PER_RANK || t.op.dst.root == PER_RANK;
+	bool blocked = t.op.src.root > ONE || t.op.dst.root > ONE;
 	if (count > (size_t)INT_MAX / (blocked ? t.ranks : 1))
 		fail("%s of %zu bytes has more elements than MPI's int can count; use smaller sizes", op, bytes);
 	t.count = count;
@@ -61,8 +62,8 @@ int main(int argc, char **argv)
 {
 	if (argc < FIRST_CELL)
 		return 2;
-	struct timer timer = {atoi(argv[1]), atoi(argv[2]), atoll(argv[3]), atoll(argv[4])};
-	int nodes = atoi(argv[5]), ranks = atoi(argv[6]), started;
+	struct timer timer = {atoi(argv[1]), atoi(argv[2]), atoll(argv[3]), atoll(argv[4]), atoi(argv[5])};
+	int nodes = atoi(argv[6]), ranks = atoi(argv[7]), started;
 	pretend(nodes, ranks);
 	MPI_Init(&argc, &argv);
 	MPI_Comm_size(WORLD, &started);
@@ -75,7 +76,9 @@ int main(int argc, char **argv)
 	for (int i = FIRST_CELL; i < argc; i++) {
 		struct trial t = read_cell(argv[i]);
 		trial_open(&t, timer.method == OSU);
+		call_open(&t);
 		measure(&timer, &t);
+		call_close(&t);
 		trial_close(&t);
 	}
 	return MPI_Finalize();

@@ -1,4 +1,5 @@
 /* Each operation's call, the shape of its buffers, and the result that it must give. */
+#include <stdio.h>
 #include <string.h>
 
 #include "driver.h"
@@ -8,30 +9,40 @@ enum { WINDOW = 16 };
 #define BLOCK t->count, t->element.type
 #define BLOCKS t->counts, t->offsets, t->element.type
 #define REDUCING t->element.type, t->reduction.op
-#define CALL(name, Name, ...) \
-	static void name(const struct trial *t) { MPI_##Name(__VA_ARGS__, WORLD); }
+#define CALL(name, Name, Iname, ...) \
+	static void name(struct trial *t) \
+	{ \
+		if (t->form == BLOCKING) \
+			MPI_##Name(__VA_ARGS__); \
+		else if (t->form == NONBLOCKING) \
+			MPI_##Iname(__VA_ARGS__, &t->request); \
+		else \
+			find_persistent(#Name)(__VA_ARGS__, MPI_INFO_NULL, &t->request); \
+	}
 
-CALL(bcast, Bcast, t->rank == t->root ? t->src : t->dst, BLOCK, t->root)
-CALL(reduce, Reduce, t->send, t->receive, t->count, REDUCING, t->root)
-CALL(allreduce, Allreduce, t->send, t->receive, t->count, REDUCING)
-CALL(reduce_scatter, Reduce_scatter_block, t->send, t->receive, t->count, REDUCING)
-CALL(reduce_scatterv, Reduce_scatter, t->send, t->receive, t->counts, REDUCING)
-CALL(scan, Scan, t->send, t->receive, t->count, REDUCING)
-CALL(exscan, Exscan, t->send, t->receive, t->count, REDUCING)
-CALL(gather, Gather, t->send, BLOCK, t->receive, BLOCK, t->root)
-CALL(gatherv, Gatherv, t->send, BLOCK, t->receive, BLOCKS, t->root)
-CALL(scatter, Scatter, t->send, BLOCK, t->receive, BLOCK, t->root)
-CALL(scatterv, Scatterv, t->send, BLOCKS, t->receive, BLOCK, t->root)
-CALL(allgather, Allgather, t->send, BLOCK, t->receive, BLOCK)
-CALL(allgatherv, Allgatherv, t->send, BLOCK, t->receive, BLOCKS)
-CALL(alltoall, Alltoall, t->send, BLOCK, t->receive, BLOCK)
-CALL(alltoallv, Alltoallv, t->send, BLOCKS, t->receive, BLOCKS)
+CALL(barrier, Barrier, Ibarrier, t->comm)
+CALL(bcast, Bcast, Ibcast, t->rank == t->root ? t->src : t->dst, BLOCK, t->root, t->comm)
+CALL(reduce, Reduce, Ireduce, t->send, t->receive, t->count, REDUCING, t->root, t->comm)
+CALL(allreduce, Allreduce, Iallreduce, t->send, t->receive, t->count, REDUCING, t->comm)
+CALL(reduce_scatter, Reduce_scatter_block, Ireduce_scatter_block, t->send, t->receive, t->count, REDUCING, t->comm)
+CALL(reduce_scatterv, Reduce_scatter, Ireduce_scatter, t->send, t->receive, t->counts, REDUCING, t->comm)
+CALL(scan, Scan, Iscan, t->send, t->receive, t->count, REDUCING, t->comm)
+CALL(exscan, Exscan, Iexscan, t->send, t->receive, t->count, REDUCING, t->comm)
+CALL(gather, Gather, Igather, t->send, BLOCK, t->receive, BLOCK, t->root, t->comm)
+CALL(gatherv, Gatherv, Igatherv, t->send, BLOCK, t->receive, BLOCKS, t->root, t->comm)
+CALL(scatter, Scatter, Iscatter, t->send, BLOCK, t->receive, BLOCK, t->root, t->comm)
+CALL(scatterv, Scatterv, Iscatterv, t->send, BLOCKS, t->receive, BLOCK, t->root, t->comm)
+CALL(allgather, Allgather, Iallgather, t->send, BLOCK, t->receive, BLOCK, t->comm)
+CALL(allgatherv, Allgatherv, Iallgatherv, t->send, BLOCK, t->receive, BLOCKS, t->comm)
+CALL(alltoall, Alltoall, Ialltoall, t->send, BLOCK, t->receive, BLOCK, t->comm)
+CALL(alltoallv, Alltoallv, Ialltoallv, t->send, BLOCKS, t->receive, BLOCKS, t->comm)
+CALL(neighbor_allgather, Neighbor_allgather, Ineighbor_allgather, t->send, BLOCK, t->receive, BLOCK, t->comm)
+CALL(neighbor_allgatherv, Neighbor_allgatherv, Ineighbor_allgatherv, t->send, BLOCK, t->receive, BLOCKS, t->comm)
+CALL(neighbor_alltoall, Neighbor_alltoall, Ineighbor_alltoall, t->send, BLOCK, t->receive, BLOCK, t->comm)
+CALL(neighbor_alltoallv, Neighbor_alltoallv, Ineighbor_alltoallv, t->send, BLOCKS, t->receive, BLOCKS, t->comm)
 
-static void barrier(const struct trial *t)
-{
-	(void)t;
-	MPI_Barrier(WORLD);
-}
+int neighbors(const struct trial *t) { return t->ranks > 2 ? 2 : 1; }
+int neighbor(const struct trial *t, int nth) { return (t->rank + t->ranks - 1 + 2 * nth) % t->ranks; }
 
 int partner(const struct trial *t)
 {
@@ -58,10 +69,10 @@ static void converse(const struct trial *t, int messages, int answer)
 	move(t, peer, t->rank != t->root, answer);
 }
 
-static void pingpong(const struct trial *t) { converse(t, 1, t->count); }
-static void stream(const struct trial *t) { converse(t, WINDOW, 0); }
+static void pingpong(struct trial *t) { converse(t, 1, t->count); }
+static void stream(struct trial *t) { converse(t, WINDOW, 0); }
 
-static void exchange(const struct trial *t)
+static void exchange(struct trial *t)
 {
 	int peer = partner(t);
 	if (peer >= 0)
@@ -84,6 +95,8 @@ ORIGIN(total, 0, t->ranks, 0)
 ORIGIN(share_of_total, 0, t->ranks, t->rank)
 ORIGIN(up_to_self, 0, t->rank + 1, 0)
 ORIGIN(before_self, 0, t->rank, 0)
+ORIGIN(of_neighbor, neighbor(t, block), neighbor(t, block) + 1, 0)
+ORIGIN(passed_on, neighbor(t, block), neighbor(t, block) + 1, block)
 
 #define NAMED(call) #call, call
 
@@ -107,6 +120,17 @@ static const struct operation operations[] = {
 	{NAMED(pingpong), {ONE, ONE}, {ONE, ONE}, of_partner, 2},
 	{NAMED(stream), {ONE, NONE}, {NONE, ONE}, of_partner, WINDOW},
 	{NAMED(exchange), {ONE, ONE}, {ONE, ONE}, of_partner, 1},
+	{NAMED(neighbor_allgather), {ONE, ONE}, {PER_NEIGHBOR, PER_NEIGHBOR}, of_neighbor, 0},
+	{NAMED(neighbor_allgatherv), {ONE, ONE}, {PER_NEIGHBOR, PER_NEIGHBOR}, of_neighbor, 0},
+	{NAMED(neighbor_alltoall), {PER_NEIGHBOR, PER_NEIGHBOR}, {PER_NEIGHBOR, PER_NEIGHBOR}, passed_on, 0},
+	{NAMED(neighbor_alltoallv), {PER_NEIGHBOR, PER_NEIGHBOR}, {PER_NEIGHBOR, PER_NEIGHBOR}, passed_on, 0},
 };
 
-struct operation find_operation(const char *name) { RETURN_NAMED(operations, name); }
+struct operation find_operation(const char *name, enum form *form)
+{
+	const char *suffix = strstr(name, "_init");
+	*form = suffix ? PERSISTENT : *name == 'i' ? NONBLOCKING : BLOCKING;
+	char blocking[32];
+	snprintf(blocking, sizeof blocking, "%.*s", (int)(suffix ? (size_t)(suffix - name) : strlen(name)), name + (*form == NONBLOCKING));
+	RETURN_NAMED(operations, blocking);
+}

@@ -6,11 +6,11 @@
 
 #include "driver.h"
 
-enum { WARM_UP_CALLS = 2, ESTIMATE_CALLS = 4, STRETCHES = 10, MAX_TIMINGS = 4000, MAX_CALLS = 100000 };
+enum { WARM_UP_CALLS = 2, ESTIMATE_CALLS = 4, STRETCHES = 10, MAX_TIMINGS = 4000, MAX_CALLS = 100000, LONGEST_FIELD = 128 };
 
 static int64_t entered[MAX_TIMINGS], left[MAX_TIMINGS], spent[MAX_TIMINGS];
 
-static int64_t now(void)
+int64_t now(void)
 {
 	struct timespec time;
 	clock_gettime(CLOCK_MONOTONIC, &time);
@@ -21,7 +21,7 @@ static int64_t clamp(int64_t n, int64_t low, int64_t high) { return n < low ? lo
 
 static bool is_averaged(const struct timer *timer, const struct trial *t) { return timer->method == OSU && !t->op.messages; }
 
-static void time_calls(const struct timer *timer, const struct trial *t, int nth, int calls)
+static void time_calls(const struct timer *timer, struct trial *t, int nth, int calls)
 {
 	int64_t zero = 0;
 	if (gate_is_open()) {
@@ -39,7 +39,7 @@ static void time_calls(const struct timer *timer, const struct trial *t, int nth
 		entered[nth] = left[nth] = 0;
 		while (calls--) {
 			int64_t start = now();
-			t->op.call(t);
+			call(t);
 			left[nth] += now() - start;
 			MPI_Barrier(WORLD);
 		}
@@ -47,7 +47,7 @@ static void time_calls(const struct timer *timer, const struct trial *t, int nth
 	}
 	int64_t start = now();
 	while (calls--)
-		t->op.call(t);
+		call(t);
 	left[nth] = now() - zero;
 	entered[nth] = start - zero;
 }
@@ -74,6 +74,13 @@ static int64_t batch(const struct timer *timer, struct trial *t, int timings, in
 
 static int ascending(const void *a, const void *b) { return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b); }
 
+/* Sorts the values. */
+static double median(double *values, int n)
+{
+	qsort(values, n, sizeof *values, ascending);
+	return (values[(n - 1) / 2] + values[n / 2]) / 2;
+}
+
 static double distance(const struct timer *timer, const struct trial *t)
 {
 	enum { TRIES = 9, PASSES = 200 };
@@ -86,17 +93,52 @@ static double distance(const struct timer *timer, const struct trial *t)
 			gate_pass();
 		times[i] = (now() - start) / (1e3 * PASSES);
 	}
-	qsort(times, TRIES, sizeof *times, ascending);
-	return times[TRIES / 2];
+	return median(times, TRIES);
 }
 
-static void print(const struct timer *timer, const struct trial *t, int timings, int each, double before, double after)
+/* Writes the microseconds of a call in each timing of the last batch. */
+static void collect(const struct timer *timer, const struct trial *t, int timings, int each, double *times)
 {
 	double divisor = 1e3 * each * (t->op.messages ?: 1) * (is_averaged(timer, t) ? t->ranks : 1);
-	printf("tutti-bench {\"method\":%d,\"calls\":%d,\"before\":%.4f,\"after\":%.4f,\"times\":[",
-	       timer->method, timings * each, before, after);
 	for (int i = 0; i < timings; i++)
-		printf("%s%.4f", i ? "," : "", (left[i] - entered[i]) / divisor);
+		times[i] = (left[i] - entered[i]) / divisor;
+}
+
+static double typical(const struct timer *timer, struct trial *t, int timings, int each)
+{
+	static double times[MAX_TIMINGS];
+	batch(timer, t, timings, each);
+	collect(timer, t, timings, each, times);
+	return median(times, timings);
+}
+
+static void only_compute(struct trial *t) { compute(&t->meanwhile, NULL); }
+
+/* Writes a field for the record. */
+static void overlap(const struct timer *timer, struct trial *t, int timings, int each, char field[static LONGEST_FIELD])
+{
+	double alone[STRETCHES], overall[STRETCHES], percent[STRETCHES];
+	for (int i = 0; i < STRETCHES; i++) {
+		t->meanwhile.computing = NOTHING;
+		double pure = typical(timer, t, timings / STRETCHES, each);
+		t->meanwhile = work_lasting(timer->overlap, pure * 1e3);
+		struct trial idle = *t;
+		idle.form = BLOCKING, idle.op.call = only_compute;
+		alone[i] = typical(timer, &idle, timings / STRETCHES, each);
+		overall[i] = typical(timer, t, timings / STRETCHES, each);
+		double hidden = pure > 0 ? 1 - (overall[i] - alone[i]) / pure : 0;
+		percent[i] = hidden < 0 ? 0 : hidden > 1 ? 100 : 100 * hidden;
+	}
+	snprintf(field, LONGEST_FIELD, "\"overlap\":{\"compute\":%.4f,\"overall\":%.4f,\"percent\":%.4f},",
+	         median(alone, STRETCHES), median(overall, STRETCHES), median(percent, STRETCHES));
+}
+
+static void print(const struct timer *timer, const double *times, int timings, int each, double before, double after, const char *field)
+{
+	printf("tutti-bench {\"method\":%d,\"calls\":%d,\"before\":%.4f,\"after\":%.4f,%s\"times\":[",
+	       timer->method, timings * each, before, after, field);
+	for (int i = 0; i < timings; i++)
+		printf("%s%.4f", i ? "," : "", times[i]);
 	printf("]}\n");
 	fflush(stdout);
 }
@@ -112,13 +154,18 @@ void measure(const struct timer *timer, struct trial *t)
 	double before = distance(timer, t);
 	batch(timer, t, timings, each);
 	double after = distance(timer, t);
+	static double times[MAX_TIMINGS];
+	collect(timer, t, timings, each, times);
+	char field[LONGEST_FIELD] = "";
+	if (timer->overlap != NOTHING && t->form != BLOCKING)
+		overlap(timer, t, timings, each, field);
 
 	trial_spoil(t);
-	t->op.call(t);
+	call(t);
 	trial_check(t);
 	/* Nobody starts the next cell while rank 0 prints, nor does it print what another rank finds wrong. */
 	MPI_Barrier(WORLD);
 	if (t->rank == 0)
-		print(timer, t, timings, each, before, after);
+		print(timer, times, timings, each, before, after, field);
 	MPI_Barrier(WORLD);
 }

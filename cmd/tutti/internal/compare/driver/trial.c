@@ -13,7 +13,7 @@ static int blocks(const struct trial *t, struct shape buffer)
 	if (t->op.messages && partner(t) < 0)
 		return 0;
 	enum length length = t->rank == t->root ? buffer.root : buffer.others;
-	return length == PER_RANK ? t->ranks : length == ONE;
+	return length == PER_RANK ? t->ranks : length == PER_NEIGHBOR ? neighbors(t) : length == ONE;
 }
 
 static int input(const struct trial *t, int rank, int phase)
@@ -117,7 +117,8 @@ void trial_check(const struct trial *t)
 		const char *tile = period_at(t, pattern, origin.block);
 		for (size_t at = 0; at < count; at += PERIOD)
 			if (memcmp(t->dst + (block * count + at) * size, tile, least(PERIOD, count - at) * size) != 0)
-				fail("wrong result on rank %d: %s of %zu bytes of %s, at or soon after element %zu", t->rank,
-				     t->op.name, count * size, t->element.name, block * count + at);
+				fail("wrong result on rank %d: %s%s%s of %zu bytes of %s, at or soon after element %zu", t->rank,
+				     t->form == NONBLOCKING ? "i" : "", t->op.name, t->form == PERSISTENT ? "_init" : "",
+				     count * size, t->element.name, block * count + at);
 	}
 }

@@ -95,6 +95,9 @@ func lineOfResult(text string, n int) int {
 
 func check(r bench.Result) error {
 	times := append([]float64{r.Microseconds, r.Low, r.High, r.Min, r.P90, r.P99, r.Max}, r.Samples...)
+	if r.Overlap != nil {
+		times = append(times, r.Overlap.Compute, r.Overlap.Overall)
+	}
 	switch {
 	case r.Op == "" || len(r.Samples) == 0:
 		return errors.New("lacks its op or its samples")
@@ -102,6 +105,8 @@ func check(r bench.Result) error {
 		return fmt.Errorf("has %d bytes on %d ranks, which no call has", r.Bytes, r.Ranks)
 	case slices.ContainsFunc(times, func(t float64) bool { return !(t >= 0 && t <= longestTime) }):
 		return fmt.Errorf("has a time that is not between 0 and %g microseconds", longestTime)
+	case r.Overlap != nil && (r.Overlap.Percent < 0 || r.Overlap.Percent > 100):
+		return errors.New("has an overlap that is not between 0 and 100 %")
 	}
 	return nil
 }

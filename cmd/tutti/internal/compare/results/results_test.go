@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,7 +50,7 @@ func TestVersion1IsReadAndWrittenUnchanged(t *testing.T) {
 
 func TestSuitesReadTheSameHoweverSaved(t *testing.T) {
 	for name, want := range map[string]string{
-		"osu.txt": "allreduce 8 4 1.5; allreduce 1024 4 4; reduce_scatterv int32 16 4 2.25; barrier 0 4 0.75; stream 4096 2 2; ",
+		"osu.txt": "allreduce 8 4 1.5; allreduce 1024 4 4; reduce_scatterv int32 16 4 2.25; iallreduce 8 4 4; barrier 0 4 0.75; stream 4096 2 2; ",
 		"imb.txt": "pingpong 0 2 0.25; pingpong 1024 2 0.5; allreduce float64 8 4 2; barrier 0 4 0.75; ",
 	} {
 		text := sample(t, name)
@@ -72,6 +73,65 @@ func TestSuitesReadTheSameHoweverSaved(t *testing.T) {
 			if got != want {
 				t.Errorf("got %s\nwant %s\nfrom %q", got, want, saved)
 			}
+		}
+	}
+}
+
+// The samples are what OSU 7.0 and 7.4, and IMB-NBC 2021.10, printed.
+func TestSuitesGiveRequestsAndTheirOverlap(t *testing.T) {
+	for name, want := range map[string][]string{
+		"osu-requests.txt": {
+			"neighbor_alltoall 8 4427.66 <nil>", "ineighbor_allgather 8 4469.03 &{busy 5167.76 5333.15 96.3}",
+			"ibcast 1024 18.35 &{busy 20.3 34.66 21.73}", "ibcast 2048 15.58 &{busy 17.1 29.51 20.39}",
+			"ibarrier 0 7044.8 &{busy 7434.79 9347.54 72.85}", "iallreduce int8 65536 6436.17 &{busy 7104.15 19705.82 0}",
+			"ialltoall 8 4312.92 &{busy 4580.05 6261.56 61.01}", "allreduce_init int8 8 4257.84 <nil>",
+		},
+		"imb-nbc.txt": {
+			"iallreduce 0 0.78 &{busy 0.62 1.42 0}", "iallreduce 32768 15.99 &{busy 16.38 33.07 0}",
+			"iallreduce 65536 31.86 &{busy 33.03 63.34 4.69}", "ibarrier 0 0.54 &{busy 0.38 1.75 0}",
+			"ibcast 0 0.06 <nil>", "ibcast 32768 3.83 <nil>", "ibcast 65536 6.8 <nil>", "ireduce_scatterv 0 0.61 &{busy 0.7 1.36 0}",
+			"ireduce_scatterv 16384 6.68 &{busy 6.53 13.43 0}", "ireduce_scatterv 32768 141.32 &{busy 147.59 268.01 14.16}",
+		},
+	} {
+		report, err := parse(name, sample(t, name), 3)
+		if err == nil {
+			report, err = parse("saved", written(t, WriteJSON, report), 0)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, r := range report.Results {
+			got = append(got, fmt.Sprintf("%s %d %g %v", Title(r.Cell), r.Bytes, r.Microseconds, r.Overlap))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
+func TestOverlapIsWrittenBesideResultsWithout(t *testing.T) {
+	report := reportOf(map[string][]float64{"a": {10}, "b": {20}}, "a", "b")
+	report.Results[1].Overlap = &bench.Overlap{Computing: bench.Poll, Compute: 21, Overall: 26, Percent: 75}
+	csv := strings.Split(written(t, WriteCSV, report), "\n")
+	for i, end := range []string{",bus_bandwidth,computing,compute,overall,percent", ",0,,,,", ",0,poll,21,26,75"} {
+		if !strings.HasSuffix(csv[i], end) {
+			t.Errorf("line %q does not end in %q", csv[i], end)
+		}
+	}
+	if got := strings.Join(strings.Fields(written(t, WriteText, report)), " "); !strings.Contains(got, "overlap barrier b 2 0 B poll 20.0 21.0 26.0 75 %") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestTitlesOfSuitesNameOperationsAsMPIDoes(t *testing.T) {
+	for title, want := range map[string]string{
+		"non-blocking all-to-allv personalized exchange": "ialltoallv", "all-to-all personalized exchange persistent": "alltoall_init",
+		"broadcast persistent": "bcast_init", "non-blocking reduce_scatter_block": "ireduce_scatter",
+		"neighborhood all-to-allv": "neighbor_alltoallv", "non-blocking neighborhood alltoall": "ineighbor_alltoall",
+	} {
+		if got := opCalled(title); got != want {
+			t.Errorf("%s: got %s, want %s", title, got, want)
 		}
 	}
 }
@@ -183,7 +243,7 @@ func TestNamesStayText(t *testing.T) {
 }
 
 func FuzzWhatIsReadCanBeSavedAndCompared(f *testing.F) {
-	for _, name := range []string{"osu.txt", "imb.txt", "version1.json"} {
+	for _, name := range []string{"osu.txt", "imb.txt", "osu-requests.txt", "imb-nbc.txt", "version1.json"} {
 		f.Add(sample(f, name))
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -34,16 +34,18 @@ var (
 	imbType   = regexp.MustCompile(`^#\s*mpi_datatype for reductions\s*:\s*mpi_(\w+)`)
 	imbOp     = regexp.MustCompile(`^#\s*mpi_op\s*:\s*mpi_(\w+)`)
 	osuType   = regexp.MustCompile(`^#\s*datatype:\s*mpi_(\w+)`)
-	osuHeader = regexp.MustCompile(`^#\s*(size\s|avg latency)`)
+	osuHeader = regexp.MustCompile(`^(#\s*size\s|#\s*avg latency|#?\s*overall\(us\))`)
 	osuColumn = regexp.MustCompile(`size|iterations|validation|[^\s#][^()]*\([^()]*\)`)
 	imbHeader = regexp.MustCompile(`^#(bytes|repetitions)\s`)
 	colour    = regexp.MustCompile("\x1b\\[[0-9;]*m") // as in the log of a CI job
+	// formTitle takes a title apart into the signs of its form, and its call.
+	formTitle = regexp.MustCompile(`^(non-blocking |i)?(neighborhood )?(.*?)(?: personalized exchange|_pure)?( persistent)?$`)
 	numeral   = regexp.MustCompile(`^[-+]?[\d.,]+(\s|$)`)
 )
 
-// suiteOps has the operations for the suites' titles, where they differ. Their reduce-scatter is the one with counts.
+// suiteOps has the operations for the suites' calls, where they differ. Their reduce-scatter is the one with counts.
 var suiteOps = map[string]string{
-	"broadcast": "bcast", "all-to-all personalized exchange": "alltoall", "all-to-allv personalized exchange": "alltoallv",
+	"broadcast": "bcast", "all-to-all": "alltoall", "all-to-allv": "alltoallv",
 	"reduce_scatter": "reduce_scatterv", "reduce_scatter_block": "reduce_scatter",
 	"latency": "pingpong", "bandwidth": "stream", "sendrecv": "exchange",
 	"exchange": "", // IMB's is with both neighbours
@@ -106,14 +108,29 @@ func typeCalled(mpi string) string {
 	return mpi
 }
 
+// opCalled returns the operation that a table's title would be, if there is such an operation.
+func opCalled(title string) string {
+	parts := formTitle.FindStringSubmatch(title) // it matches any line
+	op, differs := suiteOps[parts[3]]
+	if !differs {
+		op = parts[3]
+	}
+	if parts[2] != "" {
+		op = "neighbor_" + op
+	}
+	if parts[1] != "" {
+		op = "i" + op
+	}
+	if parts[4] != "" {
+		op += "_init"
+	}
+	return op
+}
+
 // start begins a table. Data that is only moved counts as of the default type, so that it meets our own results.
 func (r *suiteReader) start(title string, method bench.Method) {
-	op, differs := suiteOps[title]
-	if !differs {
-		op = title
-	}
 	r.cell, r.method, r.columns = bench.Cell{}, method, nil
-	if cells, err := bench.Cells(bench.Config{Ops: []string{op}, Sizes: []int{0}}, 2); err == nil && len(cells) == 1 {
+	if cells, err := bench.Cells(bench.Config{Ops: []string{opCalled(title)}, Sizes: []int{0}}, 2); err == nil && len(cells) == 1 {
 		r.cell = cells[0]
 	}
 	if r.cell.Reduction != "" && method != bench.OSU {
@@ -154,8 +171,11 @@ func (r *suiteReader) readRow(fields []string) error {
 	}
 	bytes, _ := column("size", "#bytes")
 	calls, _ := column("iterations", "#repetitions")
-	time, timed := column("avg latency(us)", "latency (us)", "latency(us)", "t_avg[usec]", "t[usec]")
+	time, timed := column("avg latency(us)", "latency (us)", "latency(us)", "t_avg[usec]", "t[usec]", "pure comm.(us)", "t_pure[usec]")
 	rate, rated := column("bandwidth (mb/s)", "bandwidth(mb/s)")
+	overall, overlapped := column("overall(us)", "t_ovrl[usec]")
+	compute, _ := column("compute(us)", "t_cpu[usec]")
+	percent, _ := column("overlap(%)", "overlap[%]")
 	switch {
 	case failure != nil:
 		return failure
@@ -168,13 +188,16 @@ func (r *suiteReader) readRow(fields []string) error {
 	}
 
 	cell := r.cell
-	if cell.Bytes = int(bytes); strings.HasPrefix(cell.Op, "reduce_scatter") { // the suites give the size of all blocks
+	if cell.Bytes = int(bytes); strings.Contains(cell.Op, "reduce_scatter") { // the suites give the size of all blocks
 		if cell.Bytes /= max(1, cell.Ranks); cell.Bytes*cell.Ranks != int(bytes) {
 			return nil
 		}
 	}
 	result := bench.Summarize(cell, []float64{time})
 	result.Setup, result.Method, result.Calls = r.setup, r.method, int(calls)
+	if overlapped {
+		result.Overlap = &bench.Overlap{Computing: bench.Busy, Compute: compute, Overall: overall, Percent: min(percent, 100)}
+	}
 	if err := check(result); err != nil {
 		return fmt.Errorf("the line %w", err)
 	}

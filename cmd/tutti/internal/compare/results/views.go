@@ -59,6 +59,20 @@ func Details(report *bench.Report) Table {
 	return t
 }
 
+// Overlaps has a row for each result that has one.
+func Overlaps(report *bench.Report) Table {
+	t, label := labelled(report.Results, true)
+	t.Header = append(t.Header, "computing", "request (µs)", "compute (µs)", "overall (µs)", "overlap")
+	t.Notes = []string{"The overlap is the part of the request's time that hides behind the computing."}
+	for _, r := range report.Results {
+		if o := r.Overlap; o != nil {
+			t.Rows = append(t.Rows, append(label(r),
+				string(o.Computing), figure(r.Microseconds), figure(o.Compute), figure(o.Overall), fmt.Sprintf("%.0f %%", o.Percent)))
+		}
+	}
+	return t
+}
+
 // IsTutti reports whether a set-up is Tutti, by itself or underneath an MPI library.
 func IsTutti(setup string) bool {
 	name, _, _ := strings.Cut(setup, " (") // Join's addition

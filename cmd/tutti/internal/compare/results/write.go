@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,7 +31,7 @@ func writeTables(w io.Writer, report *bench.Report, layOut func(Table) string, f
 	if len(Setups(report)) > 1 {
 		tables = []Table{Medians(report), Speedups(report)}
 	}
-	for _, t := range tables {
+	for _, t := range append(tables, Overlaps(report)) {
 		if len(t.Rows) > 0 {
 			fmt.Fprint(&b, "\n", layOut(t))
 		}
@@ -47,17 +48,26 @@ func WriteJSON(w io.Writer, report *bench.Report) error {
 }
 
 // WriteCSV writes a header and a row for each result. Each row stands alone, so that files can be joined.
+// The columns of the overlap are there only if some result has one.
 func WriteCSV(w io.Writer, report *bench.Report) error {
 	rows := [][]string{strings.Fields(`version op bytes ranks method setup type reduction root in_place warm alloc skew_ns
 		algorithm calls microseconds low high min p90 p99 max algorithm_bandwidth bus_bandwidth`)}
+	overlaps := slices.ContainsFunc(report.Results, func(r bench.Result) bool { return r.Overlap != nil })
+	if overlaps {
+		rows[0] = append(rows[0], "computing", "compute", "overall", "percent")
+	}
 	for _, r := range report.Results {
-		var row []string
-		for _, value := range []any{
+		values := []any{
 			report.Version, r.Op, r.Bytes, r.Ranks, string(r.Method), r.Setup, r.Type, r.Reduction, r.Root, r.InPlace,
 			report.Warm, report.Alloc, int64(report.Skew), r.Algorithm, r.Calls,
 			r.Microseconds, r.Low, r.High, r.Min, r.P90, r.P99, r.Max, r.AlgorithmBandwidth, r.BusBandwidth,
-		} {
-			row = append(row, csvField(value))
+		}
+		if o := r.Overlap; o != nil {
+			values = append(values, string(o.Computing), o.Compute, o.Overall, o.Percent)
+		}
+		row := make([]string, len(rows[0]))
+		for i, value := range values {
+			row[i] = csvField(value)
 		}
 		rows = append(rows, row)
 	}
