@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -47,8 +48,16 @@ func (c *Comm) giveWay() {
 
 // awaitRequests waits until so many have ended that over reports true.
 func (c *Comm) awaitRequests(ctx context.Context, over func() bool) error {
-	p, start, stalled := c.process, time.Now(), false
+	p := c.process
 	c.unusable = errBusy
+	if !over() && !p.Node.Policy.Guest {
+		runtime.Gosched() // short work ends in its first turn, which spares the timer and the channels
+	}
+	if over() {
+		c.unusable = nil
+		return nil
+	}
+	start, stalled := time.Now(), false
 	err := c.queue.Await(ctx, over, func() time.Duration {
 		// Work that waits for a peer has said so itself by now.
 		if !stalled && time.Since(start) > p.Settings.StallWarning+time.Second && p.Node.Status(p.Node.Rank).Now == 0 {

@@ -77,9 +77,6 @@ func (q *Queue) IsIdle() bool { return q == nil || q.ended.Load() == q.pushed }
 // Await returns when over reports true, which it asks whenever an item has ended, or else with the context's error.
 // It calls tick at first, and then at least as often as that asks for.
 func (q *Queue) Await(ctx context.Context, over func() bool, tick func() (again time.Duration)) error {
-	if over() {
-		return nil
-	}
 	defer q.patience.Stop()
 	q.awaited.Store(true)
 	defer q.awaited.Store(false)
