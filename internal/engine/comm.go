@@ -35,6 +35,8 @@ type Comm struct {
 	batch      p2p.Batch     // of a blocking call
 	probed     int           // the source of the last Iprobe
 
+	onlyMessages bool // it is from ForMessages
+
 	queue      *queue.Queue // nil until a request is started
 	background *Comm        // what its requests are given
 	inRequest  bool         // this is such a Comm

@@ -47,14 +47,19 @@ func (c *Comm) Explain(what string, err error) error {
 
 // Fail breaks the communicator, here and for all who wait for this rank in it. It returns err.
 func (c *Comm) Fail(err error) error {
-	if c.unusable = err; c.forgotten {
+	if c.unusable = err; c.onlyMessages { // the rest is other goroutines' to give up
+		c.group.Fail(err)
+		c.transport.Forget(c.id, err)
+		return err
+	}
+	if c.forgotten {
 		return err
 	}
 	c.queue.Refuse(err) // or its work might first find the group's report, which keeps only the text
 	c.group.Fail(err)
 	switch {
 	case !c.inRequest:
-		c.queue.Stop()
+		c.queue.Stop(c.tendHost)
 		c.forget(err)
 	case c.transport != nil: // messages are the other goroutine's to give up
 		c.transport.Forget(c.id|collectives, err)

@@ -9,6 +9,12 @@ import (
 	"github.com/tutti/tutti/internal/engine/profile"
 )
 
+// ForMessages returns a further view of the communicator, which is good only for sends and receives over Tutti's own
+// transports. One goroutine may use it while others use the rest. It needs no closing, and must not outlive c.
+func (c *Comm) ForMessages() *Comm {
+	return &Comm{core: c.core, rank: c.rank, size: c.size, inRequest: c.inRequest, onlyMessages: true}
+}
+
 // Exchange sends out and receives in at the same time. Either may be nil. It sets in's Peer and Tag to those of the
 // message, and returns its length. If that exceeds in's Data, the message stays for a later receive. An error in the wait
 // breaks the communicator, unless it is a [p2p.Withdrawn].
@@ -110,6 +116,7 @@ func (c *Comm) startMessages(b *p2p.Batch) error {
 		c.messages = &p2p.Endpoint{
 			Process: c.process, Transport: c.transport, Context: c.id, NeighborContext: c.id | neighborhood,
 			Members: c.members, Rank: c.rank, Group: c.group, History: &c.history, Policy: c.process.Polling(c.process.Node.Policy),
+			Shared: c.onlyMessages,
 		}
 	}
 	begun, err := c.messages.Start(b)

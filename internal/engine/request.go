@@ -55,8 +55,6 @@ func (r *Request) Start() error {
 		return r.transfer.start(c)
 	case r.item.Work == nil:
 		return fault.Argument("the request has no work; give it a function")
-	case c.process.OverHost && (c.SpansNodes() || c.fellBack):
-		return fault.Argument("the host's messages cannot move in the background; set TUTTI_TRANSPORT=shm,tcp, or give the host none")
 	}
 	if c.queue == nil {
 		c.queue, c.background = queue.New(), &Comm{core: c.core, rank: c.rank, size: c.size, inRequest: true}

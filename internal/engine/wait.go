@@ -64,17 +64,26 @@ func (c *Comm) awaitRequests(ctx context.Context, over func() bool) error {
 			stalled = true
 			p.ReportStall("a request whose work is in no call; it must use the communicator that it is given, and no other")
 		}
-		if p.Host == nil || p.Host.Progress == nil {
-			return time.Second
-		}
-		p.Host.Progress()
-		return 50 * time.Microsecond
+		return c.tendHost()
 	})
 	if err != nil {
 		return c.Fail(fmt.Errorf("%w while waiting for a request", err))
 	}
 	c.unusable = nil
 	return nil
+}
+
+// tendHost keeps the host moving while the rank waits for a request's work, and returns how soon to call it again.
+func (c *Comm) tendHost() time.Duration {
+	switch host := c.process.Host; {
+	case host == nil:
+		return time.Second
+	case host.Progress == nil:
+		return 20 * time.Millisecond // since a host's context has no channel
+	default:
+		host.Progress()
+		return 50 * time.Microsecond
+	}
 }
 
 // requestsFailure breaks the communicator if a request has broken the one that it was given.

@@ -68,7 +68,7 @@ func (e *Endpoint) await(ctx context.Context, b *Batch) error {
 	return e.Policy.Until(ctx, e.Group.Mail(e.Group.Rank),
 		func() bool { e.Transport.Poll(); return b.IsOver() },
 		func() error {
-			if e.awaitsItself(b) {
+			if !e.Shared && e.awaitsItself(b) {
 				return fault.New(fault.ErrMismatch, "it waits for a message from itself that it has not sent")
 			}
 			return e.checkPeers(b)

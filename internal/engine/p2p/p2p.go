@@ -26,6 +26,7 @@ type Endpoint struct {
 	Group           *node.Group
 	History         *agree.History // has the communicator's name
 	Policy          wait.Policy
+	Shared          bool // the member has other endpoints, which may send to this one
 
 	neighborCalls uint64   // so far; a neighbourhood's messages carry the number of theirs
 	detached      []*Batch // that may still be sending

@@ -85,6 +85,9 @@ func (q *Queue) Await(ctx context.Context, over func() bool, tick func() (again 
 		select {
 		case <-q.finished:
 		case <-q.patience.C:
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -163,13 +166,11 @@ func (q *Queue) Refusal() error {
 	return nil
 }
 
-// Stop follows Refuse. It ends the context of the item that is running and waits for it.
-func (q *Queue) Stop() {
-	if q == nil {
-		return
-	}
-	for q.cancel(); !q.IsIdle(); {
-		<-q.finished
+// Stop follows Refuse. It ends the context of the item that is running and waits for it, as Await does.
+func (q *Queue) Stop(tick func() (again time.Duration)) {
+	if q != nil {
+		q.cancel()
+		_ = q.Await(context.Background(), q.IsIdle, tick) // only a context could make it fail
 	}
 }
 

@@ -86,7 +86,7 @@ func (s *starter) settle() {
 		policy.Progress = s.Transport.Drain
 	}
 	s.Background = *policy
-	s.Background.Guest = false
+	s.Background.Guest, s.Background.Attentive = false, policy.Attentive || s.OverHost
 	if drain := policy.Progress; host != nil && host.Progress != nil {
 		policy.Restless = true
 		policy.Progress = func() bool {
