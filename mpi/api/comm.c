@@ -5,11 +5,18 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../engine/control.h"
 #include "express.h"
 #include "guest.h"
 
 int tutti_comm_rank(const tutti_comm *comm) { return comm ? comm->rank : -1; }
 int tutti_comm_size(const tutti_comm *comm) { return comm ? comm->size : 0; }
+
+int tutti_comm_job_rank(const tutti_comm *comm, int rank)
+{
+	struct member member = {comm, rank};
+	return comm && engine_call(ENTRY_JOB_RANK, &member) == TUTTI_OK ? member.rank : -1;
+}
 
 /* Hands out a copy of what the engine has filled in, if it has. */
 static int keep(int code, struct tutti_comm *made, tutti_comm **comm)
@@ -82,6 +89,18 @@ int tutti_comm_create(tutti_comm *peer, const int *ranks, int size, tutti_allgat
 	if (!peer || !ranks || size < 1 || !allgather || !comm)
 		return fail(TUTTI_ERR_ARGUMENT, "tutti: create: size must be at least 1, and only context may be null");
 	return comm_create(&(struct creation){.peer = peer, .ranks = ranks, .size = size, .allgather = allgather, .context = context}, comm);
+}
+
+int tutti_comm_shrink(tutti_comm *comm, tutti_comm **survivors)
+{
+	if (!comm || !survivors)
+		return fail(TUTTI_ERR_ARGUMENT, "tutti: shrink: no argument may be null");
+	struct creation creation = {.peer = comm, .comm = &(struct tutti_comm){0}};
+	int code = engine_call(ENTRY_SHRINK, &creation);
+	if (code != TUTTI_ERR_ARGUMENT) /* its shared memory is gone */
+		express_close(comm);
+	*survivors = NULL;
+	return keep(code, creation.comm, survivors);
 }
 
 int tutti_comm_free(tutti_comm *comm)

@@ -19,6 +19,9 @@ static const char *const entry_names[ENTRIES] = {
 	[ENTRY_BOOT] = "tuttiBoot",     [ENTRY_LEARN] = "tuttiLearn",       [ENTRY_ASSIST] = "tuttiAssist",
 	[ENTRY_FREE] = "tuttiFree",     [ENTRY_REQUEST] = "tuttiRequest",   [ENTRY_AWAIT_MEMBERS] = "tuttiAwaitMembers",
 	[ENTRY_RECORD] = "tuttiRecord", [ENTRY_NAME_COMM] = "tuttiNameComm",
+	[ENTRY_ABORT] = "tuttiAbort",   [ENTRY_SHRINK] = "tuttiShrink",     [ENTRY_JOB_RANK] = "tuttiJobRank",
+	[ENTRY_ALLOC] = "tuttiAlloc",   [ENTRY_DEALLOC] = "tuttiDealloc",   [ENTRY_PROGRESS] = "tuttiProgress",
+	[ENTRY_MESSAGE] = "tuttiMessage",
 };
 
 size_t engine_thread_stack = 8 << 20;

@@ -4,7 +4,6 @@ package main
 import "C"
 
 import (
-	"context"
 	"unsafe"
 
 	"github.com/tutti/tutti/coll"
@@ -47,7 +46,7 @@ func tuttiRun(in *C.struct_call, text *C.char) (code C.int) {
 		err = c.fill(in)
 	}
 	if err == nil {
-		err = c.RunAs(context.Background(), name)
+		err = c.RunAs(c.patience.renewed(), name)
 	}
 	if err == nil {
 		if in.may_learn {

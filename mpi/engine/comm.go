@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/cgo"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/tutti/tutti/internal/config"
@@ -29,6 +30,12 @@ type comm struct {
 	host      *host          // nil without one
 	transport *hostTransport // nil unless the host has point-to-point
 
+	limits   limits
+	patience patience     // of the current call
+	messages atomic.Int64 // blocking calls and requests that have a view of it
+	working  atomic.Int64 // requests whose work has been started and has not ended
+	shrunk   bool
+
 	observer *observer // on a world whose host times the calls
 
 	op      *C.tutti_op // of the current call
@@ -41,6 +48,14 @@ type comm struct {
 }
 
 func commOf(c *C.struct_tutti_comm) *comm { return (*comm)(c.engine) }
+
+// explain adds the rank and the call to err, unless it is nil.
+func (c *comm) explain(call string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return c.Explain(call, err)
+}
 
 // hold returns an address for C to keep. Whole is the comm, or what it is a part of.
 func (c *comm) hold(whole any) unsafe.Pointer {
@@ -57,6 +72,7 @@ func (c *comm) letGo() {
 
 func (c *comm) export(to *C.struct_tutti_comm) {
 	to.engine, to.rank, to.size = c.hold(c), C.int(c.Rank()), C.int(c.Size())
+	to.limits, c.patience = c.limits.forC(), patience{limits: &c.limits, host: c.host}
 	to.spans_nodes, to.fell_back = C.bool(c.SpansNodes()), C.bool(c.FellBack())
 	to.may_express, to.counted = C.bool(c.MayExpress()), C.bool(c.Process().Stats != nil)
 	to.host_is_faster = C.bool(c.hostIsFaster())
@@ -89,12 +105,14 @@ func tuttiStart(in *C.struct_start, text *C.char) (code C.int) {
 				"start an MPI program with mpirun or srun, since tutti run starts so many separate jobs", settings.Size))
 		}
 		cfg.Identity = launcher.Hosted(int(in.host.rank), size, combineOf(in.combine, in.host.allgather, &in.host.context, size))
-		if in.host.progress != nil {
-			cfg.Host.Progress = c.host.progress
-		}
 		if in.host.send != nil {
 			c.transport = &hostTransport{host: c.host, tag: worldTag}
 			cfg.Host.Transport = c.transport
+		}
+		if in.host.progress != nil {
+			cfg.Host.Progress = c.host.progress
+		} else if cfg.Uses("host") {
+			cfg.Host.Progress = c.host.relay.serve
 		}
 	}
 	if c.Comm, err = startup.Join(context.Background(), cfg); err == nil {
@@ -154,15 +172,15 @@ func (c *comm) create(members ranks.List, combine launcher.Combine) (_ *comm, er
 func tuttiFree(in *C.struct_tutti_comm, text *C.char) (code C.int) {
 	defer contain(&code, text)
 	c := commOf(in)
+	if err := c.checkNoMessages(); err != nil {
+		return report(c.explain("close", err), text)
+	}
 	err := c.Close()
 	if !errors.Is(err, fault.ErrArgument) {
 		c.transport.release()
 		c.letGo()
 	}
-	if err != nil {
-		err = c.Explain("close", err)
-	}
-	return report(err, text)
+	return report(c.explain("close", err), text)
 }
 
 //export tuttiCount

@@ -40,6 +40,7 @@ struct tutti_comm {
 	bool counted;        /* the engine wants to hear of every call */
 	struct express *express; /* see express.c; null at first */
 	tutti_block *blocks; /* see comm_blocks; null at first */
+	struct limits *limits; /* see control.h */
 };
 
 /* For tuttiThread. Zero changes nothing. */
@@ -169,7 +170,7 @@ static inline size_t length_of(const struct call *call)
 }
 
 struct tutti_request {
-	void *engine; /* its other half, which is pinned */
+	uintptr_t engine; /* a handle for its other half; a message needs no more */
 	struct tutti_comm *comm;
 	struct tutti_comm given;             /* to the work; the engine fills in its other half */
 	void (*run)(struct tutti_request *); /* the work, and sets what follows */

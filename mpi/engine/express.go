@@ -4,7 +4,6 @@ package main
 import "C"
 
 import (
-	"context"
 	"unsafe"
 
 	"github.com/tutti/tutti/internal/board"
@@ -33,7 +32,7 @@ func tuttiAssist(in *C.struct_assist, text *C.char) (code C.int) {
 	if step != nil && step.Verb != plan.Take {
 		data = bytesAt(&in.data, C.size_t(step.N))
 	}
-	taken, err := c.Assist(context.Background(), step, data)
+	taken, err := c.Assist(c.patience.renewed(), step, data)
 	if err != nil {
 		return report(c.Explain(nameOf(in.call), err), text)
 	}

@@ -36,6 +36,8 @@ typedef struct { uintptr_t words[sizeof(tutti_host) / sizeof(uintptr_t)]; } opaq
 
 static void call_progress(opaque_host *h) { HOST->progress(HOST->context); }
 
+static bool call_interrupted(opaque_host *h) { return HOST->interrupted && HOST->interrupted(HOST->context); }
+
 typedef struct { int code, done; uintptr_t request; size_t bytes; } outcome;
 
 static outcome call_start(opaque_host *h, bool incoming, void *data, size_t bytes, int peer, int tag)
@@ -70,7 +72,8 @@ import (
 
 // A host is a copy of a tutti_host.
 type host struct {
-	c C.opaque_host
+	c     C.opaque_host
+	relay relay
 
 	mu    sync.Mutex
 	tags  [noTag/64 + 1]uint64 // a bit for each that is taken
@@ -91,7 +94,12 @@ func allocate(n int) []byte {
 
 func release(allocated []byte) { C.free(unsafe.Pointer(unsafe.SliceData(allocated))) }
 
-func (h *host) progress() { C.call_progress(&h.c) }
+func (h *host) progress() {
+	C.call_progress(&h.c)
+	h.relay.serve()
+}
+
+func (h *host) interrupted() bool { return bool(C.call_interrupted(&h.c)) }
 
 // A handle is the host's name for a send or a receive.
 type handle uintptr

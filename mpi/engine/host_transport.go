@@ -19,6 +19,7 @@ type hostTransport struct {
 	tag     int32
 	pending []*hostRequest
 	broken  bool // messages with its tag may be left over
+	relayed bool // a request's work is using it
 }
 
 const (
@@ -73,6 +74,14 @@ func (t *hostTransport) Send(r *transport.Request) error {
 func (t *hostTransport) Receive(r *transport.Request) { t.start(true, r) }
 
 func (t *hostTransport) start(incoming bool, r *transport.Request) {
+	if t.relayed {
+		t.host.relay.order(func() { t.startNow(incoming, r) })
+	} else {
+		t.startNow(incoming, r)
+	}
+}
+
+func (t *hostTransport) startNow(incoming bool, r *transport.Request) {
 	q := t.host.takeRequest()
 	if err := q.start(t.host, r, incoming, t.tag); err != nil {
 		t.finish(q, err)
@@ -82,6 +91,12 @@ func (t *hostTransport) start(incoming bool, r *transport.Request) {
 }
 
 func (t *hostTransport) Poll() {
+	if !t.relayed {
+		t.poll()
+	}
+}
+
+func (t *hostTransport) poll() {
 	t.pending = slices.DeleteFunc(t.pending, func(q *hostRequest) bool {
 		over, err := q.advance(t.host)
 		if over {
@@ -101,6 +116,14 @@ func (t *hostTransport) finish(q *hostRequest, err error) {
 }
 
 func (t *hostTransport) Forget(_ uint64, cause error) {
+	if t.relayed {
+		t.host.relay.orderAndWait(func() { t.forget(cause) })
+	} else {
+		t.forget(cause)
+	}
+}
+
+func (t *hostTransport) forget(cause error) {
 	for _, q := range t.pending {
 		q.cancel(t.host)
 	}

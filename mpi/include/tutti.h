@@ -1,8 +1,8 @@
 /* Tutti's C API, for those who write an MPI library or another runtime: the host.
  *
  * All ranks of a communicator make the same calls on it in the same order. One thread may use a communicator at a
- * time, and different communicators may be used at once. When a call returns, Tutti is done with its buffers.
- * The child of a fork gets an error from every call. */
+ * time, except where this file says otherwise, and different communicators may be used at once. When a call returns,
+ * Tutti is done with its buffers. The child of a fork gets an error from every call. */
 #ifndef TUTTI_H
 #define TUTTI_H
 
@@ -13,10 +13,10 @@ extern "C" {
 #endif
 
 /* Rises when the API gains something. Nothing is ever taken away. */
-#define TUTTI_API_VERSION 1
+#define TUTTI_API_VERSION 2
 
 /* Functions that return int return one of these. A call that fails with TUTTI_ERR_ARGUMENT does not count as made.
- * After any other failure of a collective, the communicator is good only for tutti_comm_free. */
+ * After any other failure of a collective, the communicator is good only for tutti_comm_shrink and tutti_comm_free. */
 enum {
 	TUTTI_OK = 0,
 	TUTTI_ERR_ARGUMENT = 1,  /* an argument or a setting is wrong */
@@ -25,7 +25,9 @@ enum {
 	TUTTI_ERR_LOST = 4,      /* a rank that the call needs has died, or has freed the communicator */
 	TUTTI_ERR_BROKEN = 5,    /* another rank gave up a call */
 	TUTTI_ERR_ABORTED = 6,   /* a rank has ended the job */
-	TUTTI_ERR_OTHER = 7
+	TUTTI_ERR_OTHER = 7,
+	TUTTI_ERR_TIMEOUT = 8,   /* see tutti_comm_set_timeout */
+	TUTTI_ERR_CANCELLED = 9  /* see tutti_comm_cancel, and the host's interrupted */
 };
 
 /* Says why the calling thread's last failed call failed. */
@@ -59,6 +61,10 @@ typedef struct tutti_host {
 	/* Releases a request that is not done. A receive's data must not be written afterwards. A send's may still be
 	 * read, which is the one case in which a call that has failed is not done with its buffers. */
 	void (*cancel)(void *context, void *request);
+
+	/* Optional. A thread whose call has waited long asks it some twenty times a second, so an interpreter can run its
+	 * signal handlers there. Unless it returns 0, the call fails with TUTTI_ERR_CANCELLED. */
+	int (*interrupted)(void *context);
 } tutti_host;
 
 /* ---- Communicators ---- */
@@ -82,6 +88,39 @@ int tutti_comm_free(tutti_comm *comm);
 
 int tutti_comm_rank(const tutti_comm *comm);
 int tutti_comm_size(const tutti_comm *comm);
+
+/* Returns the number that one of the communicator's ranks has in the job, or -1 if there is no such rank. */
+int tutti_comm_job_rank(const tutti_comm *comm, int rank);
+
+/* ---- Giving up, and carrying on ---- */
+
+/* Has a call on the communicator fail with TUTTI_ERR_TIMEOUT once it has waited for so many seconds. With 0, which a
+ * new communicator has, calls wait for ever. Any thread may call it at any time. */
+int tutti_comm_set_timeout(tutti_comm *comm, double seconds);
+
+/* Has every call that waits on the communicator, now or later, fail with TUTTI_ERR_CANCELLED within 0.1 s. One that
+ * hardly has to wait may still succeed. Any thread may call it at any time, and so may a signal handler. */
+void tutti_comm_cancel(tutti_comm *comm);
+
+/* Ends the job. It prints the reason and exits with status 86. Ranks that wait get TUTTI_ERR_ABORTED or, on other
+ * nodes, perhaps TUTTI_ERR_LOST. Any thread may call it at any time. Either argument may be null. */
+void tutti_abort(tutti_comm *comm, const char *reason);
+
+/* Makes a communicator of the ranks that call it too, in their old order. It waits for every rank that has not died or
+ * freed comm, and those that are in another call on comm get an error. All get the same ranks, even if more die
+ * meanwhile. It disregards an earlier tutti_comm_cancel. Comm's requests must have been freed, and afterwards it is
+ * good only for tutti_comm_free. It needs Tutti's own transports. */
+int tutti_comm_shrink(tutti_comm *comm, tutti_comm **survivors);
+
+/* ---- Shared buffers ---- */
+
+/* Gives zeroed memory that the node's other ranks read in place, which saves long collectives a copy. It is aligned to
+ * a page, or null for 0 bytes. It serves all communicators of comm's job, and outlasts them. It is not collective.
+ * Any thread may call these two at any time. */
+int tutti_alloc(tutti_comm *comm, size_t bytes, void **memory);
+
+/* Releases such memory, or does nothing for null. Comm is any communicator of the job. */
+int tutti_free(tutti_comm *comm, void *memory);
 
 /* ---- Reductions ---- */
 
@@ -185,10 +224,11 @@ typedef int tutti_work_fn(void *context, tutti_comm *comm);
 /* Makes a request, which may be started any number of times. */
 int tutti_request_create(tutti_comm *comm, tutti_work_fn *work, void *context, tutti_request **request);
 
-/* Returns at once. It refuses a communicator whose calls need the host's point-to-point. */
+/* Returns at once. Messages that the work sends over the host's point-to-point move only while some thread of the
+ * host's is in tutti_request_test or tutti_progress, or waits in any call. */
 int tutti_request_start(tutti_request *request);
 
-/* Sets *done to whether tutti_request_wait would return at once. */
+/* Advances the request, even without a spare CPU, and sets *done to whether tutti_request_wait would return at once. */
 int tutti_request_test(tutti_request *request, int *done);
 
 /* Returns the work's code once that has ended. */
@@ -196,6 +236,41 @@ int tutti_request_wait(tutti_request *request);
 
 /* Releases a request that is done, or does nothing for null. */
 int tutti_request_free(tutti_request *request);
+
+/* Advances the communicator's requests and messages without waiting. Any thread may call it at any time. It does not
+ * call the host's progress, so that may call it. */
+int tutti_progress(tutti_comm *comm);
+
+/* ---- Messages ---- */
+
+/* Any thread may make these calls at any time, also while another is in a collective. They need Tutti's own
+ * transports, and a request's work cannot make them. Tags are not negative. Messages from one rank match receives in the
+ * order in which both were started. A long message moves only while both its ranks wait, test or call tutti_progress.
+ *
+ * A receive that times out or is cancelled before its message has begun to arrive is taken back. Any other failure but
+ * TUTTI_ERR_ARGUMENT breaks the communicator. */
+
+/* As a receive's source or tag, matches all. It is far from 0, so that no rank's neighbour is taken for it. */
+enum { TUTTI_ANY = -2147483647 - 1 };
+
+/* Describes the message that a receive has matched. */
+typedef struct tutti_status {
+	int source, tag;
+	size_t bytes;
+} tutti_status;
+
+/* Returns once src may be reused. */
+int tutti_send(tutti_comm *comm, const void *src, size_t bytes, int to, int tag);
+
+/* Puts a message at the start of dst. Status may be null. If the message is longer than dst, the error is
+ * TUTTI_ERR_ARGUMENT, the status is set, and the message stays for the next receive. */
+int tutti_recv(tutti_comm *comm, void *dst, size_t bytes, int from, int tag, tutti_status *status);
+
+/* These start the same and return at once. The request has the buffer and the status until it is done, and may be
+ * started again. One thread may use it at a time, whichever thread uses the communicator. Tutti_request_free gives up
+ * a receive that is not done. */
+int tutti_isend(tutti_comm *comm, const void *src, size_t bytes, int to, int tag, tutti_request **request);
+int tutti_irecv(tutti_comm *comm, void *dst, size_t bytes, int from, int tag, tutti_status *status, tutti_request **request);
 
 #ifdef __cplusplus
 }

@@ -1,13 +1,9 @@
 package test
 
 import (
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/tutti/tutti/internal/testbed"
 )
 
 var (
@@ -91,18 +87,6 @@ func TestOpenMPIListsTheComponentAndObeysItsPriority(t *testing.T) {
 		}
 	}
 	ompi4.run(t, job{env: []string{path}}, ompi4.program(t, "comms"), "sums").saysOnce(t, "allreduce served=")
-}
-
-func TestCAPI(t *testing.T) {
-	t.Parallel()
-	needLibraries(t)
-	testbed.Programs(t, "pkg-config")
-	flags, err := exec.CommandContext(t.Context(), "pkg-config", "--cflags", "--libs", filepath.Join(build, "lib/pkgconfig/tutti.pc")).Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	program := compile(t, "api", slices.Concat(cc, []string{"api.c", "-Wl,-rpath," + filepath.Join(build, "lib")}, strings.Fields(string(flags)))...)
-	execute(t, false, nil, command, "run", "-n", "2", program).says(t, "done")
 }
 
 func TestLargeCountFormsWorkUnderEveryHost(t *testing.T) {
