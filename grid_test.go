@@ -119,7 +119,7 @@ func TestNeighboursThatDisagreeAreNamed(t *testing.T) {
 	} {
 		tuttitest.Run(t, 2, func(ctx context.Context, c *tutti.Comm) (err error) {
 			if c.Rank() == 1 {
-				return tutti.NeighborAlltoall(ctx, c, nil, [][]int{{1}}, sender)
+				return errors.Join(tutti.NeighborAlltoall(ctx, c, nil, [][]int{{1}}, sender), fails(c.Barrier(ctx), tutti.ErrMismatch, phrase))
 			}
 			for _, dst := range dsts {
 				err = tutti.NeighborAlltoall(ctx, c, dst, nil, tutti.Neighbors{From: receiver.From[:len(dst)]})
