@@ -17,7 +17,7 @@ LIBRARIES += build/lib/openmpi/mca_coll_tutti.so
 endif
 
 # $(call library,DIRECTORY IN mpi/,PATH TO lib/,MORE FLAGS). Nothing is unloaded, since the Go runtime cannot be.
-library = mkdir -p $(@D) && $(CC) $(STRICT) $(CFLAGS) -shared -fPIC -flto -fno-semantic-interposition -pthread \
+library = mkdir -p $(@D) && $(CC) $(STRICT) $(CFLAGS) -shared -fPIC -flto=auto -fno-semantic-interposition -pthread \
 	-DENGINE_PATH='"$(2)/tutti/libtutti-engine.so"' -o $@ $(filter %.c,$^) $(LDFLAGS) \
 	-Wl,-z,nodelete,--version-script=mpi/$(1)/exports.map -ldl $(3)
 
@@ -46,7 +46,7 @@ build/lib/libtutti.so: build/lib/libtutti.so.0
 build/lib/libtutti-mpi.so: $(SHIM) $(wildcard mpi/preload/*.c) $(HEADERS)
 	$(call library,preload,.,-ftls-model=initial-exec)
 
-build/lib/openmpi/mca_coll_tutti.so: $(SHIM) mpi/ompi/component.c $(HEADERS)
+build/lib/openmpi/mca_coll_tutti.so: $(SHIM) $(wildcard mpi/ompi/*.c) $(HEADERS)
 	$(call library,ompi,..,$(OMPI_INCLUDES:%=-isystem %) $(shell $(OMPI_CC) --showme:link))
 
 build/include/tutti.h: mpi/include/tutti.h

@@ -94,7 +94,9 @@ func (b *builder) alltoall() int {
 		at := (node*each + sender) * each
 		return v.Slice((at+from)*n, (at+to)*n).Whole()
 	}
-	ranks := func(own, from, to int) plan.Piece { return byRank.Slice((own*b.Size+from)*n, (own*b.Size+to)*n).Whole() }
+	ranks := func(own, from, to int) plan.Piece {
+		return byRank.Slice((own*b.Size+from)*n, (own*b.Size+to)*n).Whole()
+	}
 
 	b.shuffle(&src, true)
 	b.inside(coll.Gather, 0, b.vector(src.Span), byRank)

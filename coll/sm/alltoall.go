@@ -18,7 +18,7 @@ func pairedAlltoall(b *builder) {
 	turns := b.Size - 1 | 1
 	b.number(turns)
 	loan := b.lendInput(plan.LendAny)
-	ahead := b.ahead(b.longestStaged(loan))
+	ahead := b.ahead(b.longestStaged(loan, b.Size))
 	for in, out := 0, 0; in < turns; in++ {
 		for ; out < turns && out <= in+ahead; out++ {
 			if peer := b.partner(out, turns); peer < b.Size {
@@ -36,10 +36,10 @@ func pairedAlltoall(b *builder) {
 	}
 }
 
-// longestStaged returns the length of the longest chunk of the input that may be copied as it is posted.
-func (b *builder) longestStaged(l plan.Loan) (longest int) {
-	for peer := range b.Size {
-		chunks := b.inChunks(b.Src.Block(peer))
+// longestStaged returns the length of the longest chunk of so many input blocks that may be copied as it is posted.
+func (b *builder) longestStaged(l plan.Loan, blocks int) (longest int) {
+	for i := range blocks {
+		chunks := b.inChunks(b.Src.Block(i))
 		n := chunks.N
 		if l == plan.LendAny && b.node.SingleCopy && n >= plan.LeastSingleCopy {
 			if n, _ = chunks.Run.In(chunks.Rounds() - 1); n >= plan.LeastSingleCopy {

@@ -40,7 +40,13 @@ type entry struct {
 // A Name is 0 for the world, and otherwise the rank that founded a communicator, above a serial number.
 type Name uint64
 
+// Persistent, in a communicator's name, makes that of the channel which one of its persistent requests has to itself.
+const Persistent Name = 1 << 63
+
 func (n Name) String() string {
+	if n&Persistent != 0 {
+		return fmt.Sprint("a persistent request of ", n&^Persistent)
+	}
 	if n == 0 {
 		return "world"
 	}

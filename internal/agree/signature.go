@@ -83,7 +83,7 @@ func (s Signature) OneWay() bool {
 }
 
 func (s Signature) pairwise() bool {
-	return uint32(1<<coll.Gatherv|1<<coll.Scatterv|1<<coll.Allgatherv|1<<coll.Alltoallv)>>s.kind()&1 != 0
+	return uint32(1<<coll.Gatherv|1<<coll.Scatterv|1<<coll.Allgatherv|1<<coll.Alltoallv|1<<plan.Neighbor)>>s.kind()&1 != 0
 }
 
 func (s Signature) String() string {
@@ -105,6 +105,9 @@ func (s Signature) String() string {
 	}
 	if kind.Rooted() {
 		args = fmt.Sprintf("root %d, %s", uint16(s.What>>32), args)
+	}
+	if kind == plan.Neighbor {
+		return fmt.Sprintf("neighbor_alltoall(%s)", args)
 	}
 	return fmt.Sprintf("%v(%s)", kind, args)
 }

@@ -22,7 +22,11 @@ func (b Board) eagerBuffersOf(member, members int) mpool.Offset[byte] {
 // IsShort reports whether the current call's plan needs no staging buffer, and lends nothing.
 func (p *Port) IsShort(pl *plan.Plan) bool {
 	runsAhead := p.group.Policy.Crowded && p.history.OneWay() // of its readers, by more calls than there are eager buffers
-	return pl.Longest <= InlineSize || p.eagerBuffers != 0 && pl.Longest <= EagerSize && pl.Posts <= EagerBuffers && !runsAhead
+	return pl.Longest <= InlineSize || p.fitsEagerBuffers(pl) && !runsAhead
+}
+
+func (p *Port) fitsEagerBuffers(pl *plan.Plan) bool {
+	return p.eagerBuffers != 0 && pl.Longest <= EagerSize && pl.Posts <= EagerBuffers
 }
 
 // eagerBuffer points a slot at the next eager buffer and returns n of its bytes, or nil if peers still read it.

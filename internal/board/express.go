@@ -1,7 +1,6 @@
 package board
 
 import (
-	"context"
 	"runtime"
 	"unsafe"
 
@@ -58,7 +57,10 @@ const MostShort = 32 << 10
 
 // IsExpress reports whether C can step through a plan.
 func (p *Port) IsExpress(pl *plan.Plan) bool {
-	if pl.Iterations > 1 || pl.Segments > 0 || pl.Scratch > MostShort || pl.Numbers == 0 || !p.IsShort(pl) || p.size > MostShort/4 {
+	if pl.Iterations > 1 || pl.Segments > 0 || pl.Scratch > MostShort || pl.Numbers == 0 || p.size > MostShort/4 {
+		return false
+	}
+	if pl.Longest > InlineSize && !p.fitsEagerBuffers(pl) {
 		return false
 	}
 	for i := range pl.Loop {
@@ -84,32 +86,23 @@ func Shorten(steps []ShortStep, pl *plan.Plan, sig agree.Signature) {
 }
 
 // Assist does what C cannot: a step that has to wait long, or meets anything unusual. Data is what the step posts or
-// fetches. It returns what it takes. Without a step, it returns the group's failure.
-func (p *Port) Assist(ctx context.Context, short *ShortStep, data []byte) (taken []byte, _ error) {
+// fetches. It returns what it takes. Like the port's other methods it does not wait. Without a step, it finds the group's failure.
+func (p *Port) Assist(short *ShortStep, data []byte) (taken []byte, done bool) {
 	if short == nil {
-		p.IsWhole()
-		return nil, p.err
+		return nil, p.IsWhole()
 	}
 	s := &plan.Step{
 		Peer: int32(short.Peer), Readers: short.Readers, A: plan.Place{At: int(short.A.At)},
 		HoleFrom: int(short.HoleFrom), HoleTo: int(short.HoleTo), Block: int(short.Length),
 	}
 	p.sig, p.stagingSize = p.history.Signature, 0
-	for done := false; ; {
-		switch message := int(short.Number); short.Verb {
-		case plan.Post:
-			done = p.Post(message, s, data, nil)
-		case plan.Take:
-			taken, done = p.Take(message, s, int(short.N))
-		default:
-			done = p.Fetch(message, s, data, kernel.Copy)
-		}
-		if done || p.err != nil {
-			return taken, p.err
-		}
-		if err := p.Await(ctx, nil); err != nil {
-			return nil, err
-		}
+	switch message := int(short.Number); short.Verb {
+	case plan.Post:
+		return nil, p.Post(message, s, data, nil)
+	case plan.Take:
+		return p.Take(message, s, int(short.N))
+	default:
+		return nil, p.Fetch(message, s, data, kernel.Copy)
 	}
 }
 

@@ -5,19 +5,22 @@ import (
 
 	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/kernel/element"
+	"github.com/tutti/tutti/internal/plan"
 	"github.com/tutti/tutti/internal/plan/executor"
-	"github.com/tutti/tutti/internal/plan/planner"
 )
 
 // Call returns the call that Run makes next, to be filled in. It is zero at first. The communicator must be usable.
 func (c *Comm) Call() *coll.Call { return &c.call }
 
-// Blocks returns one of two lists, with an entry for each rank, for the Call's buffers.
+// Blocks returns one of two lists for the Call's buffers. It has an entry for each rank or, if that is a Neighbor call, for each edge.
 func (c *Comm) Blocks(which int) [][]byte {
 	if c.blocks[which] == nil {
-		c.blocks[which] = make([][]byte, c.size)
+		c.blocks[which] = make([][]byte, max(c.size, c.Degree()))
 	}
-	return c.blocks[which]
+	if c.call.Kind == plan.Neighbor {
+		return c.blocks[which][:c.Degree()]
+	}
+	return c.blocks[which][:c.size]
 }
 
 // UseGaps says what the Call's buffers stand for. Run must follow.
@@ -69,15 +72,58 @@ func (c *Comm) run(ctx context.Context, own bool) error {
 	err := executor.ErrPanicked
 	c.unusable = errBusy
 	defer c.conclude(&err)
-	c.history.Add(&c.call, own)
-	plan := c.planner.For(&c.call)
-	if c.ran, err = plan, c.execute(ctx, plan, &c.call); err == nil && c.process.Settings.Check {
-		// A rank that has only sent then learns of a mismatch at once.
-		barrier := new(coll.Call)
-		c.ran = new(*plan) // whose memory the barrier's may take
-		err = c.execute(ctx, c.planner.For(barrier), barrier)
+	for {
+		var started bool
+		if started, err = c.startPart(own); !started {
+			return err
+		}
+		err = executor.ErrPanicked
+		if err = c.executor.Finish(ctx); err != nil {
+			return err
+		}
 	}
-	return err
+}
+
+// A part is one of the plans that a Call takes. Most take only the main one.
+type part uint8
+
+const (
+	noPart  part = iota
+	linking      // the first exchange with neighbours tells them which edge is which
+	mainPart
+	checking // under TUTTI_CHECK a barrier follows, so that a rank that has only sent learns of a mismatch at once
+)
+
+// startPart starts the Call's next part, if it has another.
+func (c *Comm) startPart(own bool) (started bool, err error) {
+	call := &c.call
+	switch {
+	case c.part == noPart && call.Kind == plan.Neighbor && c.links != nil:
+		c.part, call = linking, c.links.call(c.size)
+		c.history.Add(call, true)
+	case c.part < mainPart:
+		if c.part == linking {
+			c.links.enter()
+			c.links = nil
+		}
+		c.part = mainPart
+		if c.history.Add(call, own); call.Kind == plan.Neighbor {
+			if err := c.checkLoops(); err != nil {
+				return false, err
+			}
+		}
+	case c.part == mainPart && c.process.Settings.Check:
+		c.part, call = checking, new(coll.Call)
+		c.ran = new(*c.ran) // whose memory the barrier's may take
+	default:
+		return false, nil
+	}
+	p := c.planner.For(call)
+	if c.part == mainPart {
+		c.ran = p
+	}
+	err = c.executor.Start(&p.Plan, call)
+	return err == nil, err
 }
 
 func (c *Comm) catchUp(ctx context.Context) error {
@@ -89,18 +135,11 @@ func (c *Comm) catchUp(ctx context.Context) error {
 
 // conclude ends a call, however it has gone.
 func (c *Comm) conclude(err *error) {
-	if c.unusable = nil; *err != nil {
+	if c.unusable, c.part = nil, noPart; *err != nil {
 		_ = c.Fail(*err)
 		c.executor.Abandon()
 	}
 	c.Discard()
-}
-
-func (c *core) execute(ctx context.Context, p *planner.Plan, call *coll.Call) error {
-	if err := c.executor.Start(&p.Plan, call); err != nil {
-		return err
-	}
-	return c.executor.Finish(ctx)
 }
 
 // Algorithm names what the last collective ran.

@@ -5,6 +5,8 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/agree"
 	"github.com/tutti/tutti/internal/board"
@@ -15,6 +17,7 @@ import (
 	"github.com/tutti/tutti/internal/kernel/element"
 	"github.com/tutti/tutti/internal/node"
 	"github.com/tutti/tutti/internal/node/stall"
+	"github.com/tutti/tutti/internal/plan"
 	"github.com/tutti/tutti/internal/plan/executor"
 	"github.com/tutti/tutti/internal/plan/planner"
 	"github.com/tutti/tutti/internal/ranks"
@@ -29,6 +32,7 @@ type Comm struct {
 	rank, size int
 	unusable   error // nil, errBusy during a call, or for good the error that broke or closed it
 	call       coll.Call
+	part       part // of the call, that is running
 	Elements   element.Cache
 	blocks     [2][][]byte
 	messages   *p2p.Endpoint // nil until the first
@@ -52,6 +56,8 @@ type core struct {
 	process  *process.Process
 	history  agree.History
 	book     *rules.Book
+	graph    plan.Graph
+	links    *links // nil unless the graph has yet to be completed
 
 	id uint64
 	Members
@@ -62,6 +68,7 @@ type core struct {
 	stalls                       stall.Watch
 	agreement                    agree.Watch
 	needs                        []agree.Need
+	diagnosed                    time.Time          // when the wait of a request began, if it shows
 	profiled                     *profile.Group     // nil until the first call
 	onClose                      func(broken error) // nil but on a world that has a profile
 	sharedLines                  [][]byte

@@ -31,9 +31,30 @@ func (c *Comm) ShortSteps() int {
 // LastPlan returns the last call's, and its signature.
 func (c *Comm) LastPlan() (*plan.Plan, agree.Signature) { return &c.ran.Plan, c.history.Signature }
 
-// Assist makes a step for the host, as [board.Port.Assist] does.
+// Assist makes a step for the host, as [board.Port.Assist] does, and waits for that.
 func (c *Comm) Assist(ctx context.Context, step *board.ShortStep, data []byte) (taken []byte, err error) {
 	c.unusable, err = errBusy, executor.ErrPanicked
 	defer c.conclude(&err)
-	return c.port.Assist(ctx, step, data)
+	for {
+		if taken, done := c.port.Assist(step, data); done || c.port.Err() != nil {
+			return taken, c.port.Err()
+		}
+		if err := c.port.Await(ctx, nil); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// TryStep is to Assist as [Comm.Advance] is to Run.
+func (c *Comm) TryStep(step *board.ShortStep, data []byte, look Look) (taken []byte, done bool, err error) {
+	if taken, done = c.port.Assist(step, data); !done {
+		if err = c.port.Err(); err == nil && look.Pending > 0 {
+			err = c.diagnose(look, c.port.Awaited(), c.port.Check())
+		}
+	}
+	if done || err != nil {
+		c.stopDiagnosing()
+		c.conclude(&err)
+	}
+	return taken, done, err
 }

@@ -2,11 +2,15 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"unsafe"
 
+	"github.com/tutti/tutti/internal/agree"
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/kernel/element"
 	"github.com/tutti/tutti/internal/launcher"
+	"github.com/tutti/tutti/internal/node"
 	"github.com/tutti/tutti/internal/node/stall"
 	"github.com/tutti/tutti/internal/ranks"
 	"github.com/tutti/tutti/transport"
@@ -65,10 +69,49 @@ func (c *Comm) Form(list ranks.List, combine launcher.Combine, hostTransport tra
 	if err := combine(element.Bytes(locations), launcher.Max); err != nil {
 		return nil, err // others may have joined, so what lies at the location stays
 	}
-	made, err := form(p, Spec{m, p.TransportOr(hostTransport), c.book}, func(first int) Location { return locations[m.layout.Node(first)] })
-	// A host has its own handle for the world, and the first communicator like it is likely to be that.
-	if err == nil && m.layout == p.Nodes && !p.NamedWorld.Swap(true) {
-		made.history.Name = 0
+	return form(p, Spec{m, p.TransportOr(hostTransport), c.book}, func(first int) Location { return locations[m.layout.Node(first)] })
+}
+
+// ErrApart is Meet's error for ranks that are not on one node.
+var ErrApart = fault.Argument("the ranks are on several nodes")
+
+// Meet is Form for ranks on one node, and waits for none of them. They all give a key as for [node.Node.Meet].
+// An ErrNoMemory comes on all of them.
+func (c *Comm) Meet(list ranks.List, key uint64) (*Comm, error) {
+	p := c.process
+	m := MembersOf(p, list)
+	if len(m.layout.Nodes) > 1 {
+		return nil, ErrApart
 	}
-	return made, err
+	_, neighbours := m.here(p)
+	asLocation := func(news *node.News) *Location { return (*Location)(unsafe.Pointer(news)) }
+	const _ = unsafe.Sizeof(node.News{}) - unsafe.Sizeof(Location{})
+	news, err := p.Node.Meet(neighbours, key, func() (news node.News) {
+		l, err := Allocate(p, len(neighbours))
+		if *asLocation(&news) = l; err == nil {
+			l.Place(p, neighbours)
+		} else {
+			p.Node.Free(l.group, len(neighbours))
+		}
+		return news
+	})
+	switch l := *asLocation(&news); {
+	case err != nil:
+		return nil, fmt.Errorf("cannot leave word of a new communicator: %v", err) //nolint:errorlint // it is this rank's alone
+	case l.lacks != nothing:
+		return nil, fault.New(fault.ErrNoMemory, "shared memory has no room for another communicator")
+	default:
+		return Join(p, l, Spec{Members: m, Rules: c.book}), nil
+	}
+}
+
+// NameForHost gives a communicator from Form or Meet the name by which errors call it. A host has its own handle for the
+// world, and the first communicator like it is likely to be that.
+func (c *Comm) NameForHost(isOfRequest bool) {
+	if c.layout == c.process.Nodes && (isOfRequest || !c.process.NamedWorld.Swap(true)) {
+		c.history.Name = 0
+	}
+	if isOfRequest {
+		c.history.Name |= agree.Persistent
+	}
 }

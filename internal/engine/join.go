@@ -110,7 +110,7 @@ func Join(p *process.Process, l Location, spec Spec) *Comm {
 // Follow sets the rules for further calls.
 func (c *Comm) Follow(book *rules.Book) {
 	c.book, c.planner = book, planner.New(planner.Config{
-		Layout: c.layout, Rank: c.rank, Rules: &book.Tables, Node: board.NodeOf(c.group, c.port),
+		Layout: c.layout, Rank: c.rank, Rules: &book.Tables, Graph: &c.graph, Node: board.NodeOf(c.group, c.port),
 		Flat: c.fellBack, Reproducible: c.process.Settings.Reproducible,
 	})
 }

@@ -19,12 +19,15 @@ func (c *core) waitAs(policy wait.Policy) {
 
 // awaitMessages waits for those of a collective.
 func (c *core) awaitMessages(ctx context.Context, ready func() bool) error {
-	return c.polling.Until(ctx, c.group.Mail(c.group.Rank), ready, func() error {
-		c.needs = c.executor.Needs(c.needs[:0])
-		return c.process.CheckNeighbours(c.group, func(rank int) bool {
-			return slices.ContainsFunc(c.needs, func(n agree.Need) bool { return n.Rank == rank })
-		})
-	}, func() int { return agree.FirstNeeded(c.needs) })
+	return c.polling.Until(ctx, c.group.Mail(c.group.Rank), ready, c.checkNeighbours, func() int { return agree.FirstNeeded(c.needs) })
+}
+
+// checkNeighbours returns an error if a collective's messages wait for one that has gone.
+func (c *core) checkNeighbours() error {
+	c.needs = c.executor.Needs(c.needs[:0])
+	return c.process.CheckNeighbours(c.group, func(rank int) bool {
+		return slices.ContainsFunc(c.needs, func(n agree.Need) bool { return n.Rank == rank })
+	})
 }
 
 // pollNeeds is for an [agree.Watch].

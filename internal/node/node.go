@@ -29,7 +29,7 @@ type header struct {
 	stall    atomic.Int64  // and when one last reported a stall
 	departed atomic.Uint32 // nonzero once any entry is not present
 	aborted  report
-	_        [88]byte
+	meetings [11]meetingList
 }
 
 // An entry is written by its rank as it enters, and after that only through its atomic words.
@@ -42,7 +42,8 @@ type entry struct {
 	rank   uint32        // in the job
 	domain topo.Domain
 	canary canary
-	_      [16]byte
+	nudged wait.Bell // others ring it when their requests have waited for this rank
+	_      [12]byte
 	waits  waits
 }
 
@@ -142,3 +143,6 @@ func (n *Node) Published(rank int) *wait.Bell { return &n.entries[rank].publishe
 
 // Mail returns the bell that wakes a rank that waits to send or receive.
 func (n *Node) Mail(rank int) *wait.Bell { return &n.entries[rank].mail }
+
+// Nudged returns the bell that wakes whatever advances a rank's requests while the rank does something else.
+func (n *Node) Nudged(rank int) *wait.Bell { return &n.entries[rank].nudged }

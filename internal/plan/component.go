@@ -47,6 +47,8 @@ type NodeBuilder interface {
 	// Build adds the steps of a task among two members or more, which the choice must fit. If fixed, a reduction
 	// folds its operands one by one in the order of the ranks, whatever that costs.
 	Build(_ coll.Kind, _ *Task, _ Choice, fixed bool)
+	// Exchange adds the steps of a Neighbor call, among any number of members.
+	Exchange(*Task, *Graph)
 	// Relay returns one that is good until the next call. Held is where this rank has its slice if it is a leader,
 	// given as the place that the whole window would have.
 	Relay(_ *Task, leaders int, held Piece) Relay

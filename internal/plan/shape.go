@@ -35,7 +35,7 @@ type Outline struct {
 
 // Describe sets the shape to that of a call.
 func (s *Shape) Describe(call *coll.Call, rank, size int) {
-	kind := call.Kind
+	kind, size := call.Kind, Width(call, size)
 	s.Outline = Outline{SrcBytes: len(call.Src.Bytes), DstBytes: len(call.Dst.Bytes), Unit: 1, Kind: kind}
 	s.SrcEdges, s.DstEdges = s.SrcEdges[:0], s.DstEdges[:0]
 	if kind.Rooted() {
@@ -102,13 +102,17 @@ func (s *Shape) Set(t *Shape) {
 // Task returns the call as an algorithm sees it, in the place of an earlier one. Memory that its buffers share has only
 // one name there, unless the overlap is AtFront.
 func (s *Shape) Task(t *Task, rank, size int) {
-	src := Vector{Span{Src, 0, s.SrcBytes}, size, s.Unit, s.SrcEdges, t.Src.Where[:0]}
-	dst := Vector{Span{Dst, 0, s.DstBytes}, size, s.Unit, s.DstEdges, t.Dst.Where[:0]}
+	width := size
+	if s.Kind == Neighbor {
+		width = len(s.SrcEdges) - 1
+	}
+	src := Vector{Span{Src, 0, s.SrcBytes}, width, s.Unit, s.SrcEdges, t.Src.Where[:0]}
+	dst := Vector{Span{Dst, 0, s.DstBytes}, width, s.Unit, s.DstEdges, t.Dst.Where[:0]}
 	for i := 0; i < len(s.SrcEdges)-1 && !s.Kind.Reduces(); i++ {
 		src.Where = append(src.Where, Span{Blocks + Area(i), 0, s.SrcEdges[i+1] - s.SrcEdges[i]})
 	}
 	for i := range len(s.DstEdges) - 1 {
-		dst.Where = append(dst.Where, Span{Blocks + Area(size+i), 0, s.DstEdges[i+1] - s.DstEdges[i]})
+		dst.Where = append(dst.Where, Span{Blocks + Area(width+i), 0, s.DstEdges[i+1] - s.DstEdges[i]})
 	}
 	switch inSrc, inDst := BlocksInSrc.Has(s.Kind), BlocksInDst.Has(s.Kind); {
 	case s.Overlap != InPlace:
@@ -139,6 +143,7 @@ func (t *Task) Query(kind coll.Kind) Query {
 
 // Bind appends the memory of the areas from Blocks on.
 func Bind(areas [][]byte, call *coll.Call, size int) [][]byte {
+	size = Width(call, size)
 	for _, b := range [...]*coll.Buffer{&call.Src, &call.Dst} {
 		if b.Blocks != nil {
 			areas = append(areas, b.Blocks[:size]...)

@@ -25,6 +25,7 @@ static const struct {
 	[ALLGATHERV] = {"allgatherv", {LISTED_BLOCKS, ONE_BLOCK}},
 	[ALLTOALL] = {"alltoall", {EQUAL_BLOCKS, EQUAL_BLOCKS}},
 	[ALLTOALLV] = {"alltoallv", {LISTED_BLOCKS, LISTED_BLOCKS}},
+	[NEIGHBOR] = {"neighbor_alltoall", {LISTED_BLOCKS, LISTED_BLOCKS}},
 };
 
 static enum shape shape_on(enum shape shape, bool is_root)
@@ -86,7 +87,7 @@ static bool touches(const struct buffer *buffer, const void *data, size_t bytes)
 
 bool overlaps(const struct call *call)
 {
-	if (call->in_place)
+	if (call->in_place || call->kind == NEIGHBOR)
 		return false;
 	const struct buffer *one = call->dst.blocks ? &call->src : &call->dst, *other = call->dst.blocks ? &call->dst : &call->src;
 	for (int rank = 0; other->blocks && one->bytes && rank < call->comm->size; rank++)
@@ -106,17 +107,23 @@ static bool same_blocks(const struct call *call)
 	return true;
 }
 
-static const char *name_of(const struct call *call) { return call->name ? call->name : kinds[call->kind].name; }
+static const char *name_for(const struct call *call) { return call->name ? call->name : kinds[call->kind].name; }
 
 RARE int count_call(const struct call *call)
 {
-	return engine_call(ENTRY_COUNT, &(struct passed){call->comm, name_of(call), NULL, length_of(call)});
+	size_t bytes = length_of(call);
+	if (call->kind == ALLTOALLV || call->kind == NEIGHBOR) { /* as in stats.Length */
+		bytes = 0;
+		for (int i = 0; i < width_of(call); i++)
+			bytes = call->src.blocks[i].bytes > bytes ? call->src.blocks[i].bytes : bytes;
+	}
+	return engine_call(ENTRY_COUNT, &(struct passed){call->comm, name_for(call), NULL, bytes});
 }
 
 #define REJECT(call, format, ...) \
-	fail(TUTTI_ERR_ARGUMENT, "tutti: %s: " format, name_of(call), ##__VA_ARGS__)
+	fail(TUTTI_ERR_ARGUMENT, "tutti: %s: " format, name_for(call), ##__VA_ARGS__)
 
-int submit(struct call *call)
+int check(struct call *call)
 {
 	const struct tutti_comm *comm = call->comm;
 	call->in_place = false;
@@ -132,10 +139,10 @@ int submit(struct call *call)
 		call->dst = (struct buffer){0};
 	if (!shapes.src)
 		call->src = (struct buffer){0};
-	if (!is_buffer(&call->dst, shapes.dst, comm->size) || !is_buffer(&call->src, shapes.src, comm->size))
+	if (!is_buffer(&call->dst, shapes.dst, width_of(call)) || !is_buffer(&call->src, shapes.src, width_of(call)))
 		return REJECT(call, "a buffer is null though it is not empty, or its length is negative or absurd");
 
-	if (shapes.dst && shapes.src) {
+	if (shapes.dst && shapes.src && call->kind != NEIGHBOR) {
 		tutti_block dst = block_of(&call->dst, comm->rank), src = block_of(&call->src, comm->rank);
 		if (dst.bytes != src.bytes)
 			return REJECT(call, "rank %d sends %zu bytes to itself, but receives %zu; the two must be equal", comm->rank,
@@ -147,5 +154,11 @@ int submit(struct call *call)
 		if (overlaps(call))
 			return REJECT(call, "the input and the output overlap; use separate buffers, or work in place");
 	}
-	return express(call);
+	return TUTTI_OK;
+}
+
+int submit(struct call *call)
+{
+	int code = check(call);
+	return code == TUTTI_OK ? express(call) : code;
 }

@@ -23,13 +23,16 @@ struct shapes shapes_of(enum kind kind, bool is_root);
 /* Returns 0 if the operation is not well formed. */
 size_t element_size(const tutti_op *op);
 
-/* Checks a call's root and buffers, finds out whether it works in place, and runs it. */
+/* Checks a call's root and buffers, and finds out whether it works in place. */
+int check(struct call *call);
+
+/* Checks a call and runs it. */
 int submit(struct call *call);
 
 /* Tells the engine's statistics of a call that it has not made. */
 int count_call(const struct call *call);
 
-/* Reports whether a submitted call's input and output overlap, and not by working in place. Two lists are not compared. */
+/* Reports whether a checked call's input and output overlap, and not by working in place. Two lists are not compared. */
 bool overlaps(const struct call *call);
 
 #endif

@@ -45,7 +45,7 @@ int comm_create(struct creation *creation, tutti_comm **comm)
 
 tutti_block *comm_blocks(struct tutti_comm *comm)
 {
-	return comm->blocks ? comm->blocks : (comm->blocks = malloc(2 * comm->size * sizeof *comm->blocks));
+	return comm->blocks ? comm->blocks : (comm->blocks = malloc(comm_most_blocks(comm) * sizeof *comm->blocks));
 }
 
 static const char *fault_of(const tutti_host *host)

@@ -8,7 +8,10 @@
 int comm_start(struct start *start, tutti_comm **world);
 int comm_create(struct creation *creation, tutti_comm **comm);
 
-/* Returns two lists with an entry for each rank, for the current call; or null if there is no memory. */
+/* Returns how many blocks the two lists of any call have together, at most. */
+static inline int comm_most_blocks(const struct tutti_comm *comm) { return 2 * (comm->size > comm->degree ? comm->size : comm->degree); }
+
+/* Returns room for those of the current call; or null if there is no memory. */
 tutti_block *comm_blocks(struct tutti_comm *comm);
 
 #endif

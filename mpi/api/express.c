@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "call.h"
 #include "guest.h"
 #include "stepper.h"
 
@@ -17,7 +18,9 @@ struct route {
 		size_t src_bytes, dst_bytes;
 		kernel *fold;
 		int root;
-		uint16_t type, overlap;
+		uint32_t element; /* its type, or the size that a function works on */
+		uint8_t overlap;
+		bool by_function, commutes;
 	} key;
 	size_t *lengths; /* of the listed blocks; they follow the steps */
 	struct short_plan plan;
@@ -26,13 +29,15 @@ struct route {
 struct express {
 	struct go_express port;
 	struct route *routes[KINDS];
+	struct run run; /* of a call that is made without waiting, */
+	char *scratch;  /* which cannot have this on the stack */
 };
 
 static bool is_listed(const struct call *call) { return call->src.blocks || call->dst.blocks; }
 
 static size_t listed_length(const struct call *call, int i)
 {
-	int ranks = call->comm->size;
+	int ranks = width_of(call);
 	const tutti_block *blocks = i < ranks ? call->src.blocks : call->dst.blocks;
 	return blocks ? blocks[i < ranks ? i : i - ranks].bytes : 0;
 }
@@ -41,9 +46,9 @@ static bool serves(const struct route *route, const struct key *key, const struc
 {
 	const struct key *its = &route->key;
 	if (its->src_bytes != key->src_bytes || its->dst_bytes != key->dst_bytes || its->fold != key->fold || its->root != key->root ||
-	    its->type != key->type || its->overlap != key->overlap)
+	    its->element != key->element || its->overlap != key->overlap || its->by_function != key->by_function || its->commutes != key->commutes)
 		return false;
-	for (int i = 0; route->lengths && i < 2 * call->comm->size; i++)
+	for (int i = 0; route->lengths && i < 2 * width_of(call); i++)
 		if (route->lengths[i] != listed_length(call, i))
 			return false;
 	return true;
@@ -72,7 +77,7 @@ RARE static int learn(const struct call *call, const struct key *key)
 {
 	struct tutti_comm *comm = call->comm;
 	bool is_first = !comm->express;
-	size_t lengths = is_listed(call) ? 2 * comm->size : 0, steps = call->short_steps * sizeof(struct go_short_step);
+	size_t lengths = is_listed(call) ? 2 * width_of(call) : 0, steps = call->short_steps * sizeof(struct go_short_step);
 	struct route *route = malloc(sizeof *route + steps + lengths * sizeof(size_t));
 	if (!route || (is_first && !(comm->express = calloc(1, sizeof *comm->express)))) {
 		free(route);
@@ -89,30 +94,74 @@ RARE static int learn(const struct call *call, const struct key *key)
 	return engine_call(ENTRY_LEARN, &(struct plan_export){comm, is_first ? &comm->express->port : NULL, &route->plan});
 }
 
-int express(struct call *call)
+static struct key key_of(const struct call *call)
+{
+	struct key key = {call->src.bytes, call->dst.bytes, .root = call->root, .overlap = call->in_place};
+	if (!call->op)
+		return key;
+	key.overlap += call->in_place && call->dst.data != block_of(&call->src, call->comm->rank).data;
+	if (call->op->code != TUTTI_FUNCTION)
+		key.fold = kernel_for(call->op), key.element = call->op->type;
+	else if (call->element_size <= EAGER_SIZE && has_usual_mode())
+		key.by_function = true, key.element = call->element_size, key.commutes = call->op->commutative;
+	return key;
+}
+
+/* Returns the plan that C is to step through, or else null. */
+static const struct short_plan *plan_for(struct call *call, const struct key *key)
 {
 	struct tutti_comm *comm = call->comm;
-	struct key key = {call->src.bytes, call->dst.bytes, NULL, call->root, 0, call->in_place};
-	if (call->op) {
-		key.fold = kernel_for(call->op), key.type = call->op->type;
-		key.overlap += call->in_place && call->dst.data != block_of(&call->src, comm->rank).data;
-	}
-	call->may_learn = comm->may_express && !call->gapped && (key.fold || !call->op);
+	call->may_learn = comm->may_express && !call->gapped && (key->fold || key->by_function || !call->op);
 	if (call->may_learn && comm->express && is_admitted()) {
-		const struct route *route = find(&comm->express->routes[call->kind], &key, call);
-		if (route && stepper_is_ready(&comm->express->port))
-			return stepper_run(&comm->express->port, &route->plan, key.fold, call);
+		const struct route *route = find(&comm->express->routes[call->kind], key, call);
+		if (route && stepper_is_ready(&comm->express->port, call))
+			return &route->plan;
 		call->may_learn = !route;
 	}
 	call->short_steps = 0;
+	return NULL;
+}
+
+int express(struct call *call)
+{
+	struct key key = key_of(call);
+	const struct short_plan *plan = plan_for(call, &key);
+	if (plan)
+		return stepper_run(&call->comm->express->port, plan, key.fold, call);
 	int code = engine_call(ENTRY_RUN, call);
 	return code == TUTTI_OK && call->short_steps ? learn(call, &key) : code;
+}
+
+static bool has_scratch(struct express *x) { return x->scratch || (x->scratch = aligned_alloc(SCRATCH_ALIGNMENT, MOST_SHORT)); }
+
+__attribute__((flatten)) int express_advance(struct attempt *attempt)
+{
+	struct call *call = attempt->call;
+	struct express *x = call->comm->express;
+	if (!attempt->begun) {
+		attempt->begun = true;
+		struct key key = key_of(call);
+		const struct short_plan *plan = plan_for(call, &key);
+		call->short_steps = 0;
+		if (plan && (!plan->scratch || has_scratch(x)))
+			return stepper_begin(&x->run, &x->port, plan, key.fold, x->scratch, attempt);
+	}
+	if (x && x->run.step)
+		return stepper_advance(&x->run, attempt);
+	int code = engine_call(ENTRY_ADVANCE, attempt);
+	if (code != TUTTI_OK || !attempt->done)
+		return code;
+	struct key key = key_of(call);
+	code = call->short_steps ? learn(call, &key) : TUTTI_OK;
+	return code == TUTTI_OK && call->comm->counted ? count_call(call) : code;
 }
 
 void express_close(struct tutti_comm *comm)
 {
 	for (int kind = 0; kind < KINDS && comm->express; kind++)
 		forget(&comm->express->routes[kind]);
+	if (comm->express)
+		free(comm->express->scratch);
 	free(comm->express);
 	comm->express = NULL;
 	comm->may_express = false;

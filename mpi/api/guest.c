@@ -14,6 +14,7 @@
 #include <string.h>
 
 static const char *const entry_names[ENTRIES] = {
+	[ENTRY_ADVANCE] = "tuttiAdvance", [ENTRY_ATTEND] = "tuttiAttend",
 	[ENTRY_ADMIT] = "tuttiAdmit",   [ENTRY_SETTINGS] = "tuttiSettings", [ENTRY_START] = "tuttiStart",
 	[ENTRY_CREATE] = "tuttiCreate", [ENTRY_RUN] = "tuttiRun",           [ENTRY_COUNT] = "tuttiCount",
 	[ENTRY_BOOT] = "tuttiBoot",     [ENTRY_LEARN] = "tuttiLearn",       [ENTRY_ASSIST] = "tuttiAssist",
@@ -51,11 +52,11 @@ int fail(int code, const char *format, ...)
 
 /* Go's own arithmetic must not trap, and all ranks must round alike. The usual mode costs only a look. */
 #if defined(__x86_64__)
-enum { USUAL_MODE = 0x1f80, STICKY_FLAGS = 0x3f };
+enum { STICKY_FLAGS = 0x3f };
 unsigned get_mode(void) { return __builtin_ia32_stmxcsr(); }
 void set_mode(unsigned mode) { __builtin_ia32_ldmxcsr(mode); }
 #elif defined(__aarch64__)
-enum { USUAL_MODE = 0, STICKY_FLAGS = 0 };
+enum { STICKY_FLAGS = 0 };
 unsigned get_mode(void) { return __builtin_aarch64_get_fpcr(); }
 void set_mode(unsigned mode) { __builtin_aarch64_set_fpcr(mode); }
 #endif

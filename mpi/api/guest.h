@@ -6,6 +6,7 @@
 
 enum entry {
 	ENTRY_BOOT, ENTRY_ADMIT,
+	ENTRY_ADVANCE, ENTRY_ATTEND,
 	ENTRY_SETTINGS, ENTRY_START, ENTRY_AWAIT_MEMBERS, ENTRY_CREATE, ENTRY_RUN, ENTRY_LEARN, ENTRY_ASSIST,
 	ENTRY_COUNT, ENTRY_FREE, ENTRY_REQUEST, ENTRY_RECORD, ENTRY_NAME_COMM,
 	ENTRY_JOB_RANK, ENTRY_ABORT, ENTRY_SHRINK, ENTRY_ALLOC, ENTRY_DEALLOC, ENTRY_PROGRESS, ENTRY_MESSAGE,
@@ -27,6 +28,12 @@ bool is_admitted(void);
 /* The thread's floating-point mode: rounding, flushing to zero, and traps. */
 unsigned get_mode(void);
 void set_mode(unsigned mode);
+
+#if defined(__x86_64__)
+enum { USUAL_MODE = 0x1f80 };
+#else
+enum { USUAL_MODE = 0 };
+#endif
 
 /* Reports whether the thread's floating-point mode is the one in which the engine computes. */
 bool has_usual_mode(void);

@@ -13,19 +13,9 @@
 #include "call.h"
 #include "guest.h"
 
-enum { SPINS = 8192, YIELDS = 16 };
+enum { SPINS = 8192, YIELDS = 16, UNFINISHED = -1 };
 
 #define ONE_CALL (UINT64_C(1) << 32) /* in stamps */
-
-/* The state of one call. */
-struct run {
-	const struct go_express *x;
-	const struct call *call;
-	uint64_t start;         /* the stamp of its message 0, */
-	uint32_t index;         /* and that one's slot */
-	uint64_t history, what; /* of its signature */
-	char *areas[BLOCK_AREAS];
-};
 
 static uint64_t mix(uint64_t digest, uint64_t value)
 {
@@ -52,9 +42,9 @@ static struct go_slot *slot_of(const struct run *run, int rank, uint32_t number)
 static _Atomic uint64_t *passed_by(const struct run *run, int rank) { return &((struct go_ack *)run->x->acks)[rank].passed; }
 
 /* Lets a moment pass, and reports whether a wait may go on. */
-static bool keep_waiting(const struct go_express *x, int *looks)
+static bool keep_waiting(const struct run *run, int *looks)
 {
-	return x->crowded ? ++*looks <= YIELDS && sched_yield() == 0 : ++*looks <= SPINS;
+	return ++*looks <= run->patience && (!run->x->crowded || sched_yield() == 0);
 }
 
 static void publish(const struct run *run, _Atomic uint64_t *word, uint64_t stamp)
@@ -74,7 +64,7 @@ static bool is_free(const struct run *run, struct go_posting *message)
 	for (const struct go_members *m = message->readers; m < (&message->readers)[1] && m->stride; m++)
 		for (int peer = m->first; peer <= m->last; peer += m->stride)
 			while (peer != self && !before(message->stamp, seen[peer]) && !before(message->stamp, seen[peer] = *passed_by(run, peer)))
-				if (!keep_waiting(run->x, &looks))
+				if (!keep_waiting(run, &looks))
 					return false;
 	message->readers[0].stride = 0;
 	return true;
@@ -101,14 +91,22 @@ static void prefetch_for_writing(const struct go_slot *slot)
 #endif
 }
 
+static bool is_eager_buffer_free(const struct run *run)
+{
+	const struct go_express *x = run->x;
+	const struct go_cursor *cursor = (void *)x->cursor;
+	uint64_t last = cursor->eager_stamps[cursor->next_eager];
+	struct go_posting *message = (struct go_posting *)x->postings + ((x->stride * (last >> 32) + last) & (x->depth - 1));
+	return message->stamp != last || is_free(run, message);
+}
+
 /* Points a slot at the next eager buffer and returns the buffer, or null if peers still read it. */
 static char *eager_buffer(const struct run *run, struct go_slot *slot, uint64_t stamp)
 {
 	const struct go_express *x = run->x;
 	struct go_cursor *cursor = (void *)x->cursor;
-	uint64_t last = cursor->eager_stamps[cursor->next_eager], place = x->eager_buffers + cursor->next_eager * EAGER_SIZE;
-	struct go_posting *message = (struct go_posting *)x->postings + ((x->stride * (last >> 32) + last) & (x->depth - 1));
-	if (message->stamp == last && !is_free(run, message))
+	uint64_t place = x->eager_buffers + cursor->next_eager * EAGER_SIZE;
+	if (!is_eager_buffer_free(run))
 		return NULL;
 	cursor->eager_stamps[cursor->next_eager] = stamp;
 	cursor->next_eager = (cursor->next_eager + 1) % EAGER_BUFFERS;
@@ -142,7 +140,7 @@ static char *find(const struct run *run, const struct go_short_step *s)
 {
 	struct go_slot *slot = slot_of(run, s->peer, s->number);
 	for (int looks = 0; atomic_load_explicit(&slot->stamp, memory_order_acquire) != run->start + s->number;)
-		if (!keep_waiting(run->x, &looks))
+		if (!keep_waiting(run, &looks))
 			return NULL;
 	uint64_t form = slot->sig.what ^ run->what, *seen = (uint64_t *)run->x->seen + s->peer, place;
 	if (slot->sig.extent != (run->history | s->length) || form > STAGED)
@@ -155,31 +153,51 @@ static char *find(const struct run *run, const struct go_short_step *s)
 
 static char *address(const struct run *run, struct go_short_place place)
 {
-	int block = place.area - BLOCK_AREAS, ranks = run->call->comm->size;
+	int block = place.area - BLOCK_AREAS, ranks = width_of(run->call);
 	if (block < 0)
 		return run->areas[place.area] + place.at;
 	return (char *)(block < ranks ? run->call->src.blocks[block] : run->call->dst.blocks[block - ranks]).data + place.at;
 }
 
-RARE static int assist(struct run *run, const struct go_short_step *s, char *data)
+__attribute__((noinline)) static int ask_engine(struct run *run, const struct go_short_step *s, char *data)
 {
-	struct assist request = {run->call, s, data};
+	struct assist request = {run->call, s, data, run->attempt};
 	int code = engine_call(ENTRY_ASSIST, &request);
 	if (s && s->verb == TAKE)
 		run->areas[s->to.area] = request.data;
-	return code;
+	run->assisted = code == TUTTI_OK && run->attempt && !run->attempt->done;
+	return run->assisted ? UNFINISHED : code;
 }
 
-static int perform(struct run *run, const struct go_short_step *s, kernel *fold)
+/* Follows a step that C could not make. If that was only for want of a peer, an attempt just ends. */
+static int assist(struct run *run, const struct go_short_step *s, char *data)
+{
+	bool is_unusual = s->verb != POST && slot_of(run, s->peer, s->number)->stamp == run->start + s->number;
+	return run->attempt && !run->attempt->pending && !is_unusual && !run->assisted ? UNFINISHED : ask_engine(run, s, data);
+}
+
+/* A host's function overwrites its second operand. */
+__attribute__((noinline)) static void apply_function(const tutti_op *op, char *dst, const char *a, const char *b, size_t bytes)
+{
+	_Alignas(SCRATCH_ALIGNMENT) char room[dst == a ? bytes : 1];
+	char *sum = dst == a ? room : dst;
+	if (sum != b)
+		copy(sum, b, bytes);
+	op->function(op->context, a, sum, bytes / op->element_size);
+	if (sum != dst)
+		copy(dst, sum, bytes);
+}
+
+static int perform(struct run *run, const struct go_short_step *s)
 {
 	const char *found;
 	switch (s->verb) {
 	case POST:
-		return post(run, s, address(run, s->a)) ? TUTTI_OK : assist(run, s, address(run, s->a));
+		return !run->assisted && post(run, s, address(run, s->a)) ? TUTTI_OK : assist(run, s, address(run, s->a));
 	case TAKE:
-		return (run->areas[s->to.area] = find(run, s)) ? TUTTI_OK : assist(run, s, NULL);
+		return !run->assisted && (run->areas[s->to.area] = find(run, s)) ? TUTTI_OK : assist(run, s, NULL);
 	case FETCH:
-		if (!(found = find(run, s)))
+		if (run->assisted || !(found = find(run, s)))
 			return assist(run, s, address(run, s->to));
 		copy(address(run, s->to), found, s->n);
 		break;
@@ -190,40 +208,84 @@ static int perform(struct run *run, const struct go_short_step *s, kernel *fold)
 		copy(address(run, s->to), address(run, s->a), s->n);
 		break;
 	default:
-		fold(address(run, s->to), address(run, s->a), address(run, s->b), s->n);
+		if (run->fold)
+			run->fold(address(run, s->to), address(run, s->a), address(run, s->b), s->n);
+		else
+			apply_function(run->call->op, address(run, s->to), address(run, s->a), address(run, s->b), s->n);
 	}
 	return TUTTI_OK;
 }
 
 static bool has_failed(const struct go_express *x) { return *(_Atomic uint64_t *)x->failure; }
 
-bool stepper_is_ready(const struct go_express *x) { return (((struct go_cursor *)x->cursor)->number + 1) % RENEW_EVERY && !has_failed(x); }
+/* Where ranks take turns on CPUs, one that has run far ahead of its readers goes on with a staging buffer, which is the engine's. */
+bool stepper_is_ready(const struct go_express *x, const struct call *call)
+{
+	return (((struct go_cursor *)x->cursor)->number + 1) % RENEW_EVERY && !has_failed(x) &&
+	       (!x->crowded || is_eager_buffer_free(&(struct run){.x = x, .call = call}));
+}
+
+static int patience_of(const struct go_express *x) { return x->crowded ? YIELDS : SPINS; }
+
+static void begin(struct run *run, const struct go_express *x, const struct short_plan *plan, kernel *fold, const struct call *call, char *scratch)
+{
+	struct go_cursor *cursor = (void *)x->cursor;
+	struct go_record *record = (void *)x->record;
+	const struct go_short_step *step = plan->steps;
+	run->x = x, run->call = call, run->fold = fold, run->assisted = false;
+	run->start = cursor->number * ONE_CALL, run->index = x->stride * cursor->number;
+	run->history = record->digest & ~LENGTH_MASK, run->what = plan->what;
+	run->areas[SRC_AREA] = call->src.data, run->areas[DST_AREA] = call->dst.data, run->areas[SCRATCH_AREA] = scratch;
+	/* Posting comes first, so that peers need not wait while the history is written. */
+	run->step = step + (plan->count && step->verb == POST && post(run, step, address(run, step->a)));
+	run->end = step + plan->count;
+	add_to_history(record, run, plan->length);
+}
+
+static int proceed(struct run *run)
+{
+	for (const struct go_short_step *step = run->step, *end = run->end; step < end; step++) {
+		int code = perform(run, step);
+		if (code != TUTTI_OK) {
+			run->step = step;
+			return code;
+		}
+	}
+
+	/* As in Port.End, the look for a failure comes after all that has been read. */
+	publish(run, passed_by(run, run->call->comm->rank), run->start + ONE_CALL);
+	atomic_thread_fence(memory_order_acquire);
+	if (has_failed(run->x))
+		return ask_engine(run, NULL, NULL);
+	((struct go_cursor *)run->x->cursor)->number++;
+	return run->call->comm->counted ? count_call(run->call) : TUTTI_OK;
+}
 
 __attribute__((flatten, noinline))
 int stepper_run(const struct go_express *x, const struct short_plan *plan, kernel *fold, const struct call *call)
 {
-	struct go_cursor *cursor = (void *)x->cursor;
-	struct go_record *record = (void *)x->record;
-	char scratch[plan->scratch + 1];
+	_Alignas(SCRATCH_ALIGNMENT) char scratch[plan->scratch + 1];
 	struct run run; /* an initialiser would clear all of it */
-	run.x = x, run.call = call;
-	run.start = cursor->number * ONE_CALL, run.index = x->stride * cursor->number;
-	run.history = record->digest & ~LENGTH_MASK, run.what = plan->what;
-	run.areas[SRC_AREA] = call->src.data, run.areas[DST_AREA] = call->dst.data, run.areas[SCRATCH_AREA] = scratch;
+	run.attempt = NULL, run.patience = patience_of(x);
+	begin(&run, x, plan, fold, call, scratch);
+	return proceed(&run);
+}
 
-	const struct go_short_step *step = plan->steps, *end = step + plan->count;
-	/* Posting comes first, so that peers need not wait while the history is written. */
-	step += step->verb == POST && post(&run, step, address(&run, step->a));
-	add_to_history(record, &run, plan->length);
-	for (int code; step < end; step++)
-		if ((code = perform(&run, step, fold)) != TUTTI_OK)
-			return code;
+__attribute__((flatten, noinline)) int stepper_advance(struct run *run, struct attempt *attempt)
+{
+	const struct go_short_step *before = run->step;
+	run->attempt = attempt, run->patience = attempt->lingers ? patience_of(run->x) : 0;
+	int code = proceed(run);
+	attempt->done = code == TUTTI_OK, attempt->moved = run->step != before;
+	if (code == UNFINISHED)
+		return TUTTI_OK;
+	run->step = NULL;
+	return code;
+}
 
-	/* As in Port.End, the look for a failure comes after all that has been read. */
-	publish(&run, passed_by(&run, call->comm->rank), run.start + ONE_CALL);
-	atomic_thread_fence(memory_order_acquire);
-	if (has_failed(x))
-		return assist(&run, NULL, NULL);
-	cursor->number++;
-	return call->comm->counted ? count_call(call) : TUTTI_OK;
+int stepper_begin(struct run *run, const struct go_express *x, const struct short_plan *plan, kernel *fold, char *scratch, struct attempt *attempt)
+{
+	run->patience = 0;
+	begin(run, x, plan, fold, attempt->call, scratch);
+	return stepper_advance(run, attempt);
 }

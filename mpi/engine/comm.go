@@ -37,6 +37,7 @@ type comm struct {
 	shrunk   bool
 
 	observer *observer // on a world whose host times the calls
+	dismiss  func()    // ends a world's attendant
 
 	op      *C.tutti_op // of the current call
 	apply   kernel.Func // applyFunction, bound once
@@ -75,6 +76,7 @@ func (c *comm) export(to *C.struct_tutti_comm) {
 	to.limits, c.patience = c.limits.forC(), patience{limits: &c.limits, host: c.host}
 	to.spans_nodes, to.fell_back = C.bool(c.SpansNodes()), C.bool(c.FellBack())
 	to.may_express, to.counted = C.bool(c.MayExpress()), C.bool(c.Process().Stats != nil)
+	to.degree, to.crowded = C.int(c.Degree()), C.bool(c.Crowded())
 	to.host_is_faster = C.bool(c.hostIsFaster())
 	if list := c.hostRules(); len(list) > 0 {
 		c.pinner.Pin(&list[0])
@@ -128,6 +130,13 @@ func ranksOf(list *C.int, n C.int) ranks.List {
 	return ranks.Of(unsafe.Slice((*int32)(list), n)...)
 }
 
+func intsOf(list *C.int, n C.int) (ints []int) {
+	for _, i := range unsafe.Slice(list, n) {
+		ints = append(ints, int(i))
+	}
+	return ints
+}
+
 //export tuttiAwaitMembers
 func tuttiAwaitMembers(in *C.struct_members, text *C.char) (code C.int) {
 	defer contain(&code, text)
@@ -142,10 +151,19 @@ func tuttiAwaitMembers(in *C.struct_members, text *C.char) (code C.int) {
 func tuttiCreate(in *C.struct_creation, text *C.char) (code C.int) {
 	defer contain(&code, text)
 	peer, members := commOf(in.peer), ranksOf(in.ranks, in.size)
-	c, err := peer.create(members, combineOf(in.combine, in.allgather, &in.context, members.Len()))
+	c, err := &comm{host: peer.host}, error(nil)
+	if in.key != 0 {
+		c.Comm, err = peer.Meet(members, uint64(in.key))
+	} else {
+		c, err = peer.create(members, combineOf(in.combine, in.allgather, &in.context, members.Len()))
+	}
 	if err != nil {
 		return report(peer.Explain("create", err), text)
 	}
+	if e := in.edges; e != nil {
+		c.SetEdges(intsOf(e.from, e.in), intsOf(e.to, e.out), bool(e.is_grid))
+	}
+	c.NameForHost(bool(in.is_of_request))
 	c.export(in.comm)
 	return C.TUTTI_OK
 }

@@ -15,10 +15,10 @@ enum { ERROR_SIZE = 1024 };
 /* Every entry point takes one of the structs below, and writes why it failed into error. */
 typedef int engine_entry(void *arguments, char *error);
 
-/* These are the values of coll.Kind. */
+/* These are the values of coll.Kind, and plan.Neighbor. */
 enum kind {
 	BARRIER, BCAST, REDUCE, ALLREDUCE, REDUCE_SCATTER, REDUCE_SCATTERV, SCAN, EXSCAN,
-	GATHER, GATHERV, SCATTER, SCATTERV, ALLGATHER, ALLGATHERV, ALLTOALL, ALLTOALLV, KINDS
+	GATHER, GATHERV, SCATTER, SCATTERV, ALLGATHER, ALLGATHERV, ALLTOALL, ALLTOALLV, NEIGHBOR, KINDS
 };
 
 /* A rule that says whether calls of so many bytes are left to the host MPI. */
@@ -31,7 +31,8 @@ struct host_rule {
 struct tutti_comm {
 	void *engine; /* its other half, which is pinned */
 	int rank, size;
-	bool spans_nodes;
+	int degree; /* the length of a NEIGHBOR call's lists */
+	bool spans_nodes, crowded;
 	bool fell_back;      /* it found no shared memory, and sends messages instead */
 	const struct host_rule *host_rules; /* the first that covers a call counts */
 	int host_rule_count;
@@ -53,7 +54,7 @@ struct thread_setup {
 struct settings {
 	char **environment;
 	const char *const *collectives; /* the names that TUTTI_SERVE may list, up to a null */
-	unsigned served;                /* a bit for each of them */
+	bool served[128];               /* for each of them */
 	bool node_only, serve_devices, stats, profile;
 	bool chooses; /* it leaves to the host what that does faster */
 	double start_timeout; /* in seconds */
@@ -78,6 +79,13 @@ struct start {
 	const struct observer *observer; /* null unless the host times the program's calls itself */
 };
 
+/* A rank's neighbours, as for engine.Comm's SetEdges. */
+struct edges {
+	int *from, *to;
+	int in, out;
+	bool is_grid;
+};
+
 /* For tuttiCreate. */
 struct creation {
 	struct tutti_comm *peer, *comm;
@@ -86,6 +94,9 @@ struct creation {
 	tutti_allgather_fn *allgather;
 	combine_fn *combine; /* if not null, takes the place of allgather */
 	void *context;
+	uint64_t key;              /* if not 0, takes the place of both, as in engine.Comm's Meet */
+	const struct edges *edges; /* may be null */
+	bool is_of_request;        /* it is a persistent request's channel */
 };
 
 /* For tuttiAwaitMembers: those of a communicator that is about to be created. */
@@ -153,12 +164,35 @@ struct plan_export {
 	struct short_plan *plan;
 };
 
+/* For tuttiAdvance, which does what it can of a call without waiting. */
+struct attempt {
+	struct call *call;
+	bool begun;
+	bool lingers;   /* it may spin for a moment */
+	int pending;    /* these two are */
+	int64_t waited; /* an engine.Look */
+	bool done, moved;
+};
+
+/* For tuttiAttend: as for engine.Comm's Attend. Work returns a wait.Outcome. */
+struct attendance {
+	struct tutti_comm *world;
+	enum { ATTEND, NUDGE, DISMISS } duty;
+	int (*work)(void);
+};
+
+enum { IDLE, STUCK, MOVED };
+
 /* For tuttiAssist: as for board.Port's Assist. */
 struct assist {
 	const struct call *call;
 	const void *step;
 	void *data; /* afterwards, what has been taken */
+	struct attempt *attempt; /* null if it is to wait; else its done is the step's */
 };
+
+/* Returns the length of a call's lists of blocks. */
+static inline int width_of(const struct call *call) { return call->kind == NEIGHBOR ? call->comm->degree : call->comm->size; }
 
 static inline bool reduces(enum kind kind) { return kind >= REDUCE && kind <= EXSCAN; }
 

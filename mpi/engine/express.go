@@ -32,7 +32,15 @@ func tuttiAssist(in *C.struct_assist, text *C.char) (code C.int) {
 	if step != nil && step.Verb != plan.Take {
 		data = bytesAt(&in.data, C.size_t(step.N))
 	}
-	taken, err := c.Assist(c.patience.renewed(), step, data)
+	var taken []byte
+	var err error
+	if in.attempt == nil {
+		taken, err = c.Assist(c.patience.renewed(), step, data)
+	} else {
+		var done bool
+		taken, done, err = c.TryStep(step, data, lookOf(in.attempt))
+		in.attempt.done = C.bool(done)
+	}
 	if err != nil {
 		return report(c.Explain(nameOf(in.call), err), text)
 	}

@@ -29,6 +29,8 @@ static void call_convert(const struct gapped *g, bool unpacks, size_t from, void
 
 static void call_work(struct tutti_request *r) { r->run(r); }
 
+static int call_attendant(int (*work)(void)) { return work(); }
+
 static bool call_arrived(struct members *m) { return m->arrived(m); }
 
 typedef struct { uintptr_t words[sizeof(tutti_host) / sizeof(uintptr_t)]; } opaque_host;
@@ -157,6 +159,8 @@ func allgatherOf(f *C.tutti_allgather_fn, word C.uintptr_t, ranks int) func([]by
 func callFunction(op *C.tutti_op, in unsafe.Pointer, inout []byte) {
 	C.call_function(op, in, unsafe.Pointer(&inout[0]), C.size_t(len(inout)))
 }
+
+func callAttendant(work *[0]byte) int { return int(C.call_attendant(work)) }
 
 func haveArrived(m *C.struct_members) bool { return bool(C.call_arrived(m)) }
 

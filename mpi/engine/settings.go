@@ -33,20 +33,26 @@ func tuttiSettings(out *C.struct_settings, text *C.char) (code C.int) {
 		return report(err, text)
 	}
 	served, nodeOnly, err := readServe(settings.Serve, goStrings(out.collectives))
-	out.served, out.node_only = C.uint(served), C.bool(nodeOnly)
+	for i, is := range served {
+		out.served[i] = C.bool(is)
+	}
+	out.node_only = C.bool(nodeOnly)
 	return report(err, text)
 }
 
-// readServe returns a bit for each of the collectives that TUTTI_SERVE names. Its node may stand alone or in a list.
-func readServe(words, collectives []string) (served uint32, nodeOnly bool, err error) {
+// readServe says of each collective whether TUTTI_SERVE names it. Its node may stand alone or in a list.
+func readServe(words, collectives []string) (served []bool, nodeOnly bool, err error) {
+	served = make([]bool, len(collectives))
 	for _, word := range words {
 		switch i := slices.Index(collectives, strings.TrimPrefix(word, "mpi_")); {
 		case i >= 0:
-			served |= 1 << i
+			served[i] = true
 		case word == "all", word == "auto", word == "node" && len(words) == 1:
-			served = 1<<len(collectives) - 1
+			served = slices.Repeat([]bool{true}, len(collectives))
 		case word != "node" && word != "none":
-			return 0, false, fault.Argument("TUTTI_SERVE: %q is not auto, all, node, none, or one of %s", word, strings.Join(collectives, ", "))
+			const forms = 3
+			return nil, false, fault.Argument("TUTTI_SERVE: %q is not auto, all, node, none, or one of %s, or such a form as ibcast or bcast_init",
+				word, strings.Join(collectives[:len(collectives)/forms], ", "))
 		}
 	}
 	return served, slices.Contains(words, "node"), nil

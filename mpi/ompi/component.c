@@ -1,6 +1,7 @@
 /* Tutti as a component of Open MPI 4's coll framework. What it does not serve goes to the component that a
  * communicator would have had without it. */
 #include <dlfcn.h>
+#include <string.h>
 
 #include "ompi_config.h"
 
@@ -11,30 +12,52 @@
 
 #include "../shim/profile.h"
 #include "../shim/start.h"
+#include "request.h"
 
 #define EACH_COLLECTIVE(X) \
 	COLLECTIVES(X, int, int, struct ompi_datatype_t *, struct ompi_op_t *, struct ompi_communicator_t *)
 
-#define FALLBACK(Name, name, ...) \
-	mca_coll_base_module_##name##_fn_t name; \
-	mca_coll_base_module_t *name##_module;
+/* Applies EACH to the names of a collective's three forms. */
+#define EACH_FORM(Name, name, ...) EACH(name) EACH(i##name) EACH(name##_init)
 
 typedef struct {
 	mca_coll_base_module_t super;
 	struct comm comm;
-	bool opened;
 	bool busy; /* in a call: any other is one that Tutti or the fall-back makes for its own ends */
 	struct {
-		EACH_COLLECTIVE(FALLBACK)
+#define EACH(name) \
+	__typeof__(((mca_coll_base_module_t *)0)->coll_##name) name; \
+	mca_coll_base_module_t *name##_module;
+		EACH_COLLECTIVE(EACH_FORM)
+#undef EACH
 	} fallback;
 } tutti_module_t;
 
-static bool served(tutti_module_t *module, ompi_communicator_t *comm, const struct request *request, int *code)
+/* No two communicators that a rank has at one time have the same context. */
+static struct comm *comm_of(tutti_module_t *module, ompi_communicator_t *comm)
 {
-	if (!module->opened)
+	if (!module->comm.handle) {
+		module->comm.id = ompi_comm_get_cid(comm) + 1;
 		comm_open(&module->comm, (handle)comm);
-	module->opened = true;
-	return serve(&module->comm, request, code);
+	}
+	return &module->comm;
+}
+
+/* The return addresses of a function's last calls of two kinds. */
+struct sites {
+	void *_Atomic programs, *_Atomic hosts;
+};
+
+/* Reports whether a call has come from one of MPI's functions. Open MPI also makes non-blocking calls of its own, as in
+ * MPI_Comm_idup, which are not in the same order among the program's on all ranks. */
+static bool is_programs(void *site, struct sites *known)
+{
+	if (site == known->programs || site == known->hosts)
+		return site == known->programs;
+	Dl_info caller;
+	bool is = dladdr(site, &caller) && caller.dli_sname && (!strncmp(caller.dli_sname, "MPI", 3) || !strncmp(caller.dli_sname, "PMPI", 4));
+	*(is ? &known->programs : &known->hosts) = site;
+	return is;
 }
 
 #define DEFINE(Name, name, kind, parameters, arguments, ...) \
@@ -46,7 +69,7 @@ static bool served(tutti_module_t *module, ompi_communicator_t *comm, const stru
 		int64_t start = timed ? profile_enter() : 0; \
 		int code; \
 		module->busy = true; \
-		if (nested || !session.world || !served(module, comm, request, &code)) \
+		if (nested || !session.world || !serve(comm_of(module, comm), request, &code)) \
 			code = module->fallback.name(SPREAD arguments, module->fallback.name##_module); \
 		if (timed) \
 			profile_collective(&module->comm, request, code, start, __builtin_return_address(0)); \
@@ -54,6 +77,33 @@ static bool served(tutti_module_t *module, ompi_communicator_t *comm, const stru
 		return code; \
 	}
 EACH_COLLECTIVE(DEFINE)
+
+#define DEFINE_FORM(Name, name, in_form, parameters, arguments, ...) \
+	static int run_##name(SPREAD parameters, mca_coll_base_module_t *base) \
+	{ \
+		static struct function function = {#name, in_form == IMMEDIATE ? COLLECTIVE : MANAGEMENT, 0, 0, NULL}; \
+		static struct sites sites; \
+		tutti_module_t *module = (tutti_module_t *)base; \
+		const struct request *request = &(struct request){.collective = IS_##Name, .form = in_form, __VA_ARGS__}; \
+		if (!session.world || !is_programs(__builtin_return_address(0), &sites) || module->busy) \
+			return module->fallback.name(SPREAD arguments, module->fallback.name##_module); \
+		bool timed = profile_wants(); \
+		int64_t start = timed ? profile_enter() : 0; \
+		int code; \
+		module->busy = true; \
+		if (!request_make(comm_of(module, comm), request, place, &code)) \
+			code = module->fallback.name(SPREAD arguments, module->fallback.name##_module); \
+		module->busy = false; \
+		if (timed) \
+			profile_function(&function, start); \
+		return code; \
+	}
+
+#define DEFINE_REQUESTS(Name, name, kind, parameters, arguments, ...) \
+	DEFINE_FORM(Name, i##name, IMMEDIATE, (SPREAD parameters, ompi_request_t **place), (SPREAD arguments, place), __VA_ARGS__) \
+	DEFINE_FORM(Name, name##_init, PERSISTENT, (SPREAD parameters, struct ompi_info_t *info, ompi_request_t **place), \
+	            (SPREAD arguments, info, place), __VA_ARGS__)
+EACH_COLLECTIVE(DEFINE_REQUESTS)
 
 static void construct(tutti_module_t *module)
 {
@@ -63,25 +113,28 @@ static void construct(tutti_module_t *module)
 static void destruct(tutti_module_t *module)
 {
 	comm_close(&module->comm);
-#define RELEASE(Name, name, ...) \
+#define EACH(name) \
 	if (module->fallback.name##_module) \
 		OBJ_RELEASE(module->fallback.name##_module);
-	EACH_COLLECTIVE(RELEASE)
+	EACH_COLLECTIVE(EACH_FORM)
+#undef EACH
 }
 
 static OBJ_CLASS_INSTANCE(tutti_module_t, mca_coll_base_module_t, construct, destruct);
 
-/* Open MPI enables modules from the lowest priority up, so the communicator now has the runner-up's functions. */
+/* Open MPI enables modules from the lowest priority up, so the communicator now has the runner-up's functions.
+ * It takes a module's own after this. */
 static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
 {
 	tutti_module_t *module = (tutti_module_t *)base;
-#define KEEP(Name, name, ...) \
-	if (!comm->c_coll->coll_##name) \
-		return OMPI_ERR_NOT_FOUND; \
-	module->fallback.name = comm->c_coll->coll_##name; \
-	module->fallback.name##_module = comm->c_coll->coll_##name##_module; \
-	OBJ_RETAIN(module->fallback.name##_module);
-	EACH_COLLECTIVE(KEEP)
+#define EACH(name) \
+	if ((module->fallback.name = comm->c_coll->coll_##name)) { \
+		module->fallback.name##_module = comm->c_coll->coll_##name##_module; \
+		OBJ_RETAIN(module->fallback.name##_module); \
+		module->super.coll_##name = run_##name; \
+	}
+	EACH_COLLECTIVE(EACH_FORM)
+#undef EACH
 	return OMPI_SUCCESS;
 }
 
@@ -96,8 +149,6 @@ static mca_coll_base_module_t *query_comm(ompi_communicator_t *comm, int *offere
 		return NULL;
 	*offered = priority;
 	module->super.coll_module_enable = enable;
-#define OFFER(Name, name, ...) module->super.coll_##name = run_##name;
-	EACH_COLLECTIVE(OFFER)
 	return &module->super;
 }
 

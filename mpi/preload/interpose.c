@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "narrow.h"
 
@@ -15,6 +16,9 @@ static const void *object_of(const void *symbol)
 RARE void *find_pmpi(struct next *next)
 {
 	void *pmpi = host_function(next->pmpi_name);
+	char extension[64];
+	if (!pmpi && snprintf(extension, sizeof extension, "PMPIX%s", next->pmpi_name + strlen("PMPI")))
+		pmpi = host_function(extension);
 	if (!pmpi) {
 		fprintf(stderr, "tutti: the program calls %s, which no MPI library in it has\n", next->pmpi_name + 1);
 		exit(127);
@@ -22,13 +26,13 @@ RARE void *find_pmpi(struct next *next)
 	return next->pmpi = pmpi;
 }
 
-bool is_missing(struct next *large)
+bool is_missing(struct next *next)
 {
-	if (!large->pmpi && !large->missing && !(large->pmpi = host_function(large->pmpi_name))) {
+	if (!next->pmpi && !next->missing && !(next->pmpi = host_function(next->pmpi_name))) {
 		narrow_prepare();
-		large->missing = true;
+		next->missing = true;
 	}
-	return large->missing;
+	return next->missing;
 }
 
 RARE void *find_profiler(struct next *next, void *own)

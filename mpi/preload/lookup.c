@@ -25,11 +25,33 @@ static int delete(handle handle, int key, void *comm, void *extra)
 	return 0;
 }
 
+static struct comm *unopened(uint64_t id)
+{
+	struct comm *comm = calloc(1, sizeof *comm);
+	if (!comm)
+		session_abort("tutti: no memory to set up a communicator");
+	comm->id = id;
+	return comm;
+}
+
+static int copy(handle handle, int key, void *extra, void *parent, void *child, int *copied)
+{
+	(void)handle, (void)key, (void)extra;
+	uint64_t id = comm_next_id(parent);
+	if ((*copied = id != 0))
+		*(struct comm **)child = unopened(id);
+	return 0;
+}
+
 void lookup_start(void)
 {
+	enum { WORLD_ID = 1, SELF_ID };
 	static bool started;
-	if (session.world && !started)
-		started = host.Comm_create_keyval(never_copy, delete, &key, NULL) == 0;
+	if (!session.world || started || host.Comm_create_keyval(copy, delete, &key, NULL))
+		return;
+	started = true;
+	host.Comm_set_attr(host.world, key, unopened(WORLD_ID));
+	host.Comm_set_attr(host.self, key, unopened(SELF_ID));
 }
 
 RARE static struct comm *attribute_of(handle handle)
@@ -38,13 +60,19 @@ RARE static struct comm *attribute_of(handle handle)
 	int found;
 	if (host.Comm_get_attr(handle, key, &comm, &found))
 		return NULL;
-	if (found)
-		return comm;
-	if (!(comm = malloc(sizeof *comm)))
-		session_abort("tutti: no memory to set up a communicator");
-	comm_open(comm, handle);
-	host.Comm_set_attr(handle, key, comm);
+	if (!found)
+		host.Comm_set_attr(handle, key, comm = unopened(0));
+	if (!comm->handle)
+		comm_open(comm, handle);
 	return comm;
+}
+
+void lookup_note_child(handle parent, handle child)
+{
+	struct comm *comm = lookup(parent);
+	uint64_t id = comm ? comm_next_id(comm) : 0;
+	if (id && child != host.comm_null)
+		host.Comm_set_attr(child, key, unopened(id));
 }
 
 struct comm *lookup(handle handle)

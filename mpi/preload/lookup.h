@@ -10,6 +10,9 @@ void lookup_start(void);
 /* Returns null if the host must take all calls on it. */
 struct comm *lookup(handle handle);
 
+/* Gives an id to a communicator that all of another's ranks have made, though it may be null on some. */
+void lookup_note_child(handle parent, handle child);
+
 /* The communicator that this thread is freeing. The program's delete callbacks may still make calls on it, after
  * Tutti's attribute has gone, and must not bring that back. */
 extern _Thread_local handle being_freed;

@@ -15,7 +15,7 @@ static inline void *host_function(const char *name)
 	return function ? function : host_symbol(name + 1);
 }
 
-/* Runs the request by the host's function with ints. If a number does not fit, it raises MPI_ERR_COUNT. */
-int narrow_call(void *function, const struct request *request, handle comm);
+/* Runs the request by the host's function with ints, with the last two arguments if its form has them. If a number does not fit, it raises MPI_ERR_COUNT. */
+int narrow_call(void *function, const struct request *request, handle comm, handle info, void *place);
 
 #endif

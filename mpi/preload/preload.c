@@ -1,10 +1,11 @@
-/* The functions that LD_PRELOAD puts ahead of the MPI library's, to start Tutti and to serve. See timed.c for the rest. */
+/* The functions that LD_PRELOAD puts ahead of the MPI library's, to start Tutti and to serve collectives. */
 #include "../shim/profile.h"
 #include "../shim/progress.h"
 #include "../shim/start.h"
 #include "interpose.h"
 #include "lookup.h"
 #include "narrow.h"
+#include "requests.h"
 
 /* Tells the Open MPI component to stand back. */
 const bool tutti_mpi_is_preloaded = true;
@@ -47,7 +48,8 @@ static bool served(handle word, const struct request *request, int *code)
 	return true;
 }
 
-#define REQUEST(Name, is_large, ...) &(struct request){.collective = IS_##Name, .large = is_large, __VA_ARGS__}
+#define FORM(Name, in_form, is_large, ...) &(struct request){.collective = IS_##Name, .form = in_form, .large = is_large, __VA_ARGS__}
+#define REQUEST(Name, is_large, ...) FORM(Name, BLOCKING, is_large, __VA_ARGS__)
 
 /* Times a call of own_Name, which then finds that it is being timed. */
 #define DEFINE_TIMED(Name, parameters, arguments, request) \
@@ -85,10 +87,49 @@ static bool served(handle word, const struct request *request, int *code)
 		if (session.world && served(comm, REQUEST(Name, true, __VA_ARGS__), &code)) \
 			return code; \
 		if (is_missing(&next_##Name##_c)) \
-			return narrow_call(HOST(Name), REQUEST(Name, true, __VA_ARGS__), handle_of(comm)); \
+			return narrow_call(HOST(Name), REQUEST(Name, true, __VA_ARGS__), handle_of(comm), 0, NULL); \
 		return HOST(Name##_c) arguments; \
 	} \
 	FORWARD(Name##_c, parameters, arguments)
 
+/* Makes the host's call of a function with large counts, or else of the one with ints. */
+#define PASS_LARGE(Name, arguments, request, info) \
+	(is_missing(&next_##Name##_c) ? narrow_call(HOST(Name), request, handle_of(comm), info, place) : HOST(Name##_c) arguments)
+
+#define IMMEDIATE_FORM(Function, parameters, arguments, request, pass) \
+	TIMED_FUNCTION(Function, WITH(parameters, void *place), WITH(arguments, place), COLLECTIVE) \
+	{ \
+		int code; \
+		return session.world && requests_begin(comm, request, place, &code) ? code : pass; \
+	}
+
+/* The host makes its own request first, which checks the arguments, and whose handle the program gets. */
+#define PERSISTENT_FORM(Function, parameters, arguments, request, pass) \
+	TIMED_FUNCTION(Function, WITH(parameters, handle info, void *place), WITH(arguments, info, place), MANAGEMENT) \
+	{ \
+		int code = pass; \
+		return code || !session.world ? code : requests_adopt(comm, request, place); \
+	}
+
+/* Open MPI 4 has the persistent forms under another prefix. */
+#define EXTENSION(Name, parameters, arguments) \
+	static struct next next_x_##Name = {.pmpi_name = "PMPIX_" #Name}; \
+	int PMPIX_##Name parameters __attribute__((alias("own_" #Name))); \
+	int MPIX_##Name parameters { return PROFILER_IN(next_x_##Name, Name) arguments; }
+
+#define DEFINE_SMALL_REQUESTS(Name, name, kind, parameters, arguments, ...) \
+	IMMEDIATE_FORM(I##name, parameters, arguments, FORM(Name, IMMEDIATE, false, __VA_ARGS__), HOST(I##name) WITH(arguments, place)) \
+	PERSISTENT_FORM(Name##_init, parameters, arguments, FORM(Name, PERSISTENT, false, __VA_ARGS__), \
+	                HOST(Name##_init) WITH(arguments, info, place)) \
+	EXTENSION(Name##_init, WITH(parameters, handle info, void *place), WITH(arguments, info, place))
+
+#define DEFINE_LARGE_REQUESTS(Name, name, kind, parameters, arguments, ...) \
+	IMMEDIATE_FORM(I##name##_c, parameters, arguments, FORM(Name, IMMEDIATE, true, __VA_ARGS__), \
+	               PASS_LARGE(I##name, WITH(arguments, place), FORM(Name, IMMEDIATE, true, __VA_ARGS__), 0)) \
+	PERSISTENT_FORM(Name##_init_c, parameters, arguments, FORM(Name, PERSISTENT, true, __VA_ARGS__), \
+	                PASS_LARGE(Name##_init, WITH(arguments, info, place), FORM(Name, PERSISTENT, true, __VA_ARGS__), info))
+
 COLLECTIVES(DEFINE_SMALL, int, int, handle, handle, handle)
+COLLECTIVES(DEFINE_SMALL_REQUESTS, int, int, handle, handle, handle)
 COLLECTIVES_WITH_COUNTS(DEFINE_LARGE, int64_t, int64_t, handle, handle, handle)
+COLLECTIVES_WITH_COUNTS(DEFINE_LARGE_REQUESTS, int64_t, int64_t, handle, handle, handle)

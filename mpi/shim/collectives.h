@@ -1,15 +1,16 @@
-/* MPI's blocking collectives, listed once for the preload and the Open MPI component.
+/* MPI's collectives, listed once for the preload and the Open MPI component.
  *
  * X gets the name in two spellings, the engine's kind, the parameters, the arguments, and the fields of a struct
  * request. The parameters' types are N for a count, D for a displacement, and T, O and C for the handles of a
- * datatype, an operation and a communicator. */
+ * datatype, an operation and a communicator. The non-blocking form is I##name, and the persistent one Name##_init. */
 #ifndef TUTTI_COLLECTIVES_H
 #define TUTTI_COLLECTIVES_H
 
 #define LAYOUT &(const struct layout)
 #define NOTHING LAYOUT{0}
 #define BUFFER(data, n, t) LAYOUT{.buffer = data, .count = n, .type = handle_of((handle)t)}
-#define BLOCKS(data, ns, ds, t) LAYOUT{.buffer = data, .counts = ns, .displacements = ds, .type = handle_of((handle)t)}
+#define SHARED_BLOCK(data, n, t) LAYOUT{.buffer = data, .count = n, .type = handle_of((handle)t), .is_shared = true}
+#define BLOCKS(data, ns, ds, t) LAYOUT{.buffer = data, .count = -1, .counts = ns, .displacements = ds, .type = handle_of((handle)t)}
 #define OPERATION(o) .op = handle_of((handle)o)
 
 #define COLLECTIVES_WITHOUT_COUNTS(X, C) X(Barrier, barrier, BARRIER, (C comm), (comm), .send = NOTHING, .receive = NOTHING)
@@ -61,8 +62,26 @@
 	X(Alltoallw, alltoallw, ALLTOALLV, \
 	  (const void *s, const N *sns, const D *sds, T const *sts, void *r, const N *rns, const D *rds, T const *rts, C comm), \
 	  (s, sns, sds, sts, r, rns, rds, rts, comm), \
-	  .send = LAYOUT{.buffer = s, .counts = sns, .displacements = sds, .types = sts}, \
-	  .receive = LAYOUT{.buffer = r, .counts = rns, .displacements = rds, .types = rts})
+	  .send = LAYOUT{.buffer = s, .count = -1, .counts = sns, .displacements = sds, .types = sts}, \
+	  .receive = LAYOUT{.buffer = r, .count = -1, .counts = rns, .displacements = rds, .types = rts}) \
+	X(Neighbor_allgather, neighbor_allgather, NEIGHBOR, \
+	  (const void *s, N sn, T st, void *r, N rn, T rt, C comm), (s, sn, st, r, rn, rt, comm), \
+	  .send = SHARED_BLOCK(s, sn, st), .receive = BUFFER(r, rn, rt)) \
+	X(Neighbor_allgatherv, neighbor_allgatherv, NEIGHBOR, \
+	  (const void *s, N sn, T st, void *r, const N *rns, const D *rds, T rt, C comm), (s, sn, st, r, rns, rds, rt, comm), \
+	  .send = SHARED_BLOCK(s, sn, st), .receive = BLOCKS(r, rns, rds, rt)) \
+	X(Neighbor_alltoall, neighbor_alltoall, NEIGHBOR, \
+	  (const void *s, N sn, T st, void *r, N rn, T rt, C comm), (s, sn, st, r, rn, rt, comm), \
+	  .send = BUFFER(s, sn, st), .receive = BUFFER(r, rn, rt)) \
+	X(Neighbor_alltoallv, neighbor_alltoallv, NEIGHBOR, \
+	  (const void *s, const N *sns, const D *sds, T st, void *r, const N *rns, const D *rds, T rt, C comm), \
+	  (s, sns, sds, st, r, rns, rds, rt, comm), \
+	  .send = BLOCKS(s, sns, sds, st), .receive = BLOCKS(r, rns, rds, rt)) \
+	X(Neighbor_alltoallw, neighbor_alltoallw, NEIGHBOR, \
+	  (const void *s, const N *sns, const intptr_t *sds, T const *sts, void *r, const N *rns, const intptr_t *rds, T const *rts, C comm), \
+	  (s, sns, sds, sts, r, rns, rds, rts, comm), \
+	  .send = LAYOUT{.buffer = s, .count = -1, .counts = sns, .displacements = sds, .types = sts, .by_address = true}, \
+	  .receive = LAYOUT{.buffer = r, .count = -1, .counts = rns, .displacements = rds, .types = rts, .by_address = true})
 
 #define COLLECTIVES(X, N, D, T, O, C) COLLECTIVES_WITHOUT_COUNTS(X, C) COLLECTIVES_WITH_COUNTS(X, N, D, T, O, C)
 
@@ -72,5 +91,7 @@
 #define ENUMERATE(Name, ...) IS_##Name,
 enum collective { COLLECTIVES(ENUMERATE, , , , , ) ALL_COLLECTIVES };
 #undef ENUMERATE
+
+enum form { BLOCKING, IMMEDIATE, PERSISTENT, FORMS };
 
 #endif

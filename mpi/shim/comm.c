@@ -6,6 +6,7 @@
 #include "../api/comm.h"
 #include "../api/guest.h"
 #include "session.h"
+#include "topology.h"
 
 const char intercommunicator[] = "intercommunicator";
 static const char one_rank_a_node[] = "one_rank_a_node";
@@ -21,7 +22,7 @@ void comm_open(struct comm *comm, handle handle)
 {
 	int inter;
 	host.Comm_test_inter(handle, &inter);
-	*comm = (struct comm){.handle = handle, .refusal = inter ? intercommunicator : NULL};
+	*comm = (struct comm){.handle = handle, .id = inter ? 0 : comm->id, .children = comm->children, .refusal = inter ? intercommunicator : NULL};
 	comm->work_left = session.settings.chooses && !inter && handle != host.world ? WORTH_SETTING_UP : 0;
 	host.Comm_rank(handle, &comm->rank);
 	host.Comm_size(handle, &comm->size);
@@ -110,18 +111,33 @@ static const char *refusal_of(const tutti_comm *made)
 	return made->host_is_faster && session.settings.chooses ? one_rank_a_node : NULL;
 }
 
-/* Returns a refusal, or null. */
-static const char *create(struct comm *comm, int *ranks)
+static void keep(struct comm *comm, tutti_comm *made)
+{
+	comm->tutti = made;
+	pthread_mutex_lock(&live_lock);
+	comm->previous = &live;
+	comm->next = live.next;
+	comm->next->previous = comm;
+	live.next = comm;
+	pthread_mutex_unlock(&live_lock);
+}
+
+/* Returns a refusal, or null. Given a key for ranks on several nodes, it only notes that they are. */
+static const char *create(struct comm *comm, struct creation *creation)
 {
 	if (session.settings.chooses && session.world->host_is_faster) /* as it then is on any of the world's ranks */
 		return one_rank_a_node;
-	if (!await_members(comm, ranks))
+	if (!creation->key && !await_members(comm, creation->ranks))
 		return "host_error";
-	handover_open(&comm->handover, comm->handle);
+	comm->handover.watches = creation->key ? session.expects_devices : handover_expected(comm->handle);
 	tutti_comm *made;
-	int code = comm_create(&(struct creation){session.world, NULL, ranks, comm->size, NULL, comm_combine, &comm->handle}, &made);
+	int code = comm_create(creation, &made);
 	if (code == TUTTI_ERR_NO_MEMORY)
 		return "pool_full";
+	if (code == TUTTI_ERR_ARGUMENT && creation->key) {
+		comm->spans_nodes = true;
+		return NULL;
+	}
 	if (code != TUTTI_OK) /* perhaps on this rank alone, which can then neither serve nor pass */
 		session_abort("%s", tutti_error());
 
@@ -129,39 +145,61 @@ static const char *create(struct comm *comm, int *ranks)
 	if (refusal)
 		tutti_comm_free(made);
 	else
-		comm->tutti = made;
+		keep(comm, made);
 	return refusal;
 }
 
-RARE bool comm_set_up(struct comm *comm)
+static bool set_up(struct comm *comm, uint64_t key, bool is_channel)
 {
-	if (comm->refusal)
-		return false;
 	int *ranks;
-	comm->refusal = comm_find_members(comm, &ranks) ? create(comm, ranks) : "other_world";
+	struct edges *edges = topology_read(comm->handle);
+	if (comm_find_members(comm, &ranks))
+		comm->refusal = create(comm, &(struct creation){session.world, NULL, ranks, comm->size, NULL, comm_combine, &comm->handle, key, edges, is_channel});
+	else
+		comm->refusal = "other_world";
 	free(ranks);
-	if (comm->refusal)
-		return false;
-	pthread_mutex_lock(&live_lock);
-	comm->previous = &live;
-	comm->next = live.next;
-	comm->next->previous = comm;
-	live.next = comm;
-	pthread_mutex_unlock(&live_lock);
-	return true;
+	if (comm->tutti)
+		comm->edges = edges;
+	else
+		free(edges);
+	return comm->tutti;
+}
+
+bool comm_set_up(struct comm *comm) { return !comm->refusal && set_up(comm, 0, false); }
+
+bool comm_meet(struct comm *comm) { return !comm->refusal && comm->id && !comm->spans_nodes && set_up(comm, comm->id, false); }
+
+const char *comm_open_channel(struct comm *comm, struct comm *channel)
+{
+	*channel = (struct comm){.handle = comm->handle, .rank = comm->rank, .size = comm->size, .refusal = comm->refusal};
+	uint64_t id = comm_next_id(comm);
+	if (!channel->refusal && id && set_up(channel, id, true))
+		return NULL;
+	if (!channel->refusal)
+		set_up(channel, 0, true);
+	return channel->refusal;
+}
+
+uint64_t comm_next_id(struct comm *comm)
+{
+	uint64_t id = (comm->id ^ comm->id >> 29) * 0x9e3779b97f4a7c15 + ++comm->children;
+	id = (id ^ id >> 32) * 0xd6e8feb86659fd93;
+	return comm->id ? id | UINT64_C(1) << 63 : 0;
 }
 
 void comm_close(struct comm *comm)
 {
 	if (!comm->tutti)
 		return;
+	queue_drain(&comm->queue);
 	pthread_mutex_lock(&live_lock);
 	comm->previous->next = comm->next;
 	comm->next->previous = comm->previous;
 	pthread_mutex_unlock(&live_lock);
 	if (tutti_comm_free(comm->tutti) != TUTTI_OK) /* a mismatch that no call could report */
 		session_abort("%s", tutti_error());
-	comm->tutti = NULL;
+	free(comm->edges);
+	comm->tutti = NULL, comm->edges = NULL;
 }
 
 void comm_close_all(void)

@@ -5,6 +5,7 @@
 #include "../include/tutti.h"
 #include "handover.h"
 #include "host.h"
+#include "queue.h"
 
 struct comm {
 	handle handle;
@@ -13,13 +14,21 @@ struct comm {
 	const char *refusal; /* why it never will be, as TUTTI_STATS says it */
 	int work_left;       /* for the host to do before it is worth setting up, in short calls */
 	int profile_number;  /* 0 until it has one */
+	bool spans_nodes;    /* as comm_meet has found */
+	bool keeps_sums;     /* the host has run a request that rounds, and so runs all such */
 	struct handover handover;
+	struct queue queue;
+	struct edges *edges; /* null until it is set up, and without a topology */
+
+	/* All members have the same id, if the way in can give one, and then need no word with each other to set it up. */
+	uint64_t id;
+	uint64_t children; /* the ids that it has given out */
 	struct comm *previous, *next;
 };
 
 extern const char intercommunicator[]; /* a refusal */
 
-/* Fills in what needs no word with other ranks. */
+/* Fills in what needs no word with other ranks, but for the id. */
 void comm_open(struct comm *comm, handle handle);
 
 /* Finds the members' ranks in MPI_COMM_WORLD, in a list that the caller frees; or none, if they are the world's own.
@@ -28,6 +37,15 @@ bool comm_find_members(const struct comm *comm, int **ranks);
 
 /* Sets the communicator up, with all its ranks. Returns false if it has a refusal. */
 bool comm_set_up(struct comm *comm);
+
+/* The same without waiting for them. It also returns false if it has no id, or ranks on other nodes. */
+bool comm_meet(struct comm *comm);
+
+/* Sets up a channel for a persistent request. Returns null, or a refusal. */
+const char *comm_open_channel(struct comm *comm, struct comm *channel);
+
+/* Returns an id for what all members make next from the communicator, or 0. */
+uint64_t comm_next_id(struct comm *comm);
 
 void comm_close(struct comm *comm);
 

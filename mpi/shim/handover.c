@@ -6,13 +6,13 @@
 
 enum { LONG_BYTES = 32 << 10, CALLS_BETWEEN_VOTES = 64 };
 
-void handover_open(struct handover *handover, handle comm)
+bool handover_expected(handle comm)
 {
 	if (session.settings.serve_devices)
-		return;
+		return false;
 	int own = !devices_expected(), none = true;
 	host.Allreduce(&own, &none, 1, host.integer, host.min, comm);
-	handover->watches = !none;
+	return !none;
 }
 
 enum weight weigh(enum kind kind, size_t src_bytes, size_t dst_bytes, bool on_device)
@@ -20,7 +20,7 @@ enum weight weigh(enum kind kind, size_t src_bytes, size_t dst_bytes, bool on_de
 	switch (kind) {
 	case BARRIER:
 		return LIGHT;
-	case GATHERV: case SCATTERV: case ALLTOALLV: /* where no rank knows the others' lengths */
+	case GATHERV: case SCATTERV: case ALLTOALLV: case NEIGHBOR: /* where no rank knows the others' lengths */
 		return on_device && src_bytes + dst_bytes >= LONG_BYTES ? LONG_ON_DEVICE : MAYBE_LONG;
 	default:
 		if ((reduces(kind) || kind == GATHER ? src_bytes : dst_bytes) < LONG_BYTES)

@@ -16,8 +16,8 @@ struct handover {
 /* All ranks agree on whether a call is light. */
 enum weight { LIGHT, MAYBE_LONG, LONG_ON_DEVICE };
 
-/* All ranks call it together. */
-void handover_open(struct handover *handover, handle comm);
+/* Reports whether to watch. All ranks call it together. */
+bool handover_expected(handle comm);
 
 enum weight weigh(enum kind kind, size_t src_bytes, size_t dst_bytes, bool on_device);
 

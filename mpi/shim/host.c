@@ -92,6 +92,14 @@ static void find_constants(void)
 	host.handle_mask = host.abi == ABI_MPICH ? UINT32_MAX : UINTPTR_MAX;
 	host.in_place = host.abi == ABI_MPICH ? (void *)-1 : (void *)1;
 	host.err_other = host.abi == ABI_MPICH ? 15 : 16;
+	host.err_request = host.abi == ABI_MPICH ? 19 : 7;
+	host.err_in_status = host.abi == ABI_MPICH ? 17 : host.abi == ABI_OPEN_MPI ? 18 : 19;
+	host.status_size = host.abi == ABI_MPICH ? 20 : host.abi == ABI_OPEN_MPI ? 24 : 32;
+	host.error_in_status = host.abi == ABI_MPICH ? 16 : 8;
+	host.cartesian = host.abi == ABI_MPICH ? 2 : host.abi == ABI_OPEN_MPI ? 1 : 211;
+	host.graph = host.abi == ABI_MPICH ? 1 : host.abi == ABI_OPEN_MPI ? 2 : 212;
+	host.distributed_graph = host.abi == ABI_STANDARD ? 213 : 3;
+	host.request_null = host_constant((struct constant){"ompi_request_null", 0x2c000000, 0x180});
 	host.world = host_constant((struct constant){"ompi_mpi_comm_world", 0x44000000, 0x101});
 	host.self = host_constant((struct constant){"ompi_mpi_comm_self", 0x44000001, 0x102});
 	host.comm_null = host_constant((struct constant){"ompi_mpi_comm_null", 0x04000000, 0x100});

@@ -30,6 +30,8 @@ typedef void error_fn(void *comm, int *code, ...);
 	X(Abort, handle, int) \
 	X(Allreduce, const void *, void *, int, handle, handle, handle) \
 	X(Cancel, handle *) \
+	X(Cart_shift, handle, int, int, int *, int *) \
+	X(Cartdim_get, handle, int *) \
 	X(Comm_call_errhandler, handle, int) \
 	X(Comm_create_errhandler, error_fn *, handle *) \
 	X(Comm_create_keyval, attribute_copy_fn *, attribute_delete_fn *, int *, void *) \
@@ -44,8 +46,12 @@ typedef void error_fn(void *comm, int *code, ...);
 	X(Comm_set_errhandler, handle, handle) \
 	X(Comm_size, handle, int *) \
 	X(Comm_test_inter, handle, int *) \
+	X(Dist_graph_neighbors, handle, int, int *, int *, int, int *, int *) \
+	X(Dist_graph_neighbors_count, handle, int *, int *, int *) \
 	X(Errhandler_free, handle *) \
 	X(Get_elements_x, status *, handle, int64_t *) \
+	X(Graph_neighbors, handle, int, int, int *) \
+	X(Graph_neighbors_count, handle, int, int *) \
 	X(Group_compare, handle, handle, int *) \
 	X(Group_free, handle *) \
 	X(Group_translate_ranks, handle, int, const int *, handle, int *) \
@@ -57,10 +63,13 @@ typedef void error_fn(void *comm, int *code, ...);
 	X(Op_commutative, handle, int *) \
 	X(Pack, const void *, int, handle, void *, int, int *, handle) \
 	X(Query_thread, int *) \
+	X(Recv_init, void *, int, handle, int, int, handle, handle *) \
 	X(Reduce_local, const void *, void *, int, handle, handle) \
 	X(Request_free, handle *) \
+	X(Request_get_status, handle, int *, status *) \
 	X(Sendrecv, const void *, int, handle, int, int, void *, int, handle, int, int, handle, status *) \
 	X(Test, handle *, int *, status *) \
+	X(Topo_test, handle, int *) \
 	X(Type_commit, handle *) \
 	X(Type_contiguous, int, handle, handle *) \
 	X(Type_create_keyval, attribute_copy_fn *, attribute_delete_fn *, int *, void *) \
@@ -90,8 +99,10 @@ extern struct host {
 	const void *in_place;
 	int identical;
 	handle word, max, bitwise_or;
-	int err_other;
-	handle world, self, comm_null, type_null, op_null, byte, packed, integer, min;
+	int err_other, err_request, err_in_status;
+	int status_size, error_in_status; /* the second is the offset of MPI_ERROR */
+	int cartesian, graph, distributed_graph;
+	handle world, self, comm_null, type_null, op_null, request_null, byte, packed, integer, min;
 
 	/* Optional. Reports whether the host has made a datatype for its own ends, and cannot say how. */
 	bool (*is_private)(handle type);
@@ -119,11 +130,22 @@ handle host_constant(struct constant constant);
 /* Makes calls on the communicator return their errors. */
 void host_return_errors(handle comm);
 
+/* MPI_STATUS_IGNORE is 0 or 1, as is MPI_STATUSES_IGNORE. */
+static inline bool is_ignored(const void *statuses) { return (uintptr_t)statuses <= 1; }
+
 static inline handle handle_of(handle word) { return word & host.handle_mask; }
 
 static inline handle handle_at(const void *array, int i)
 {
 	return host.abi == ABI_MPICH ? ((const uint32_t *)array)[i] : ((const handle *)array)[i];
+}
+
+static inline void handle_put(void *array, int i, handle value)
+{
+	if (host.abi == ABI_MPICH)
+		((uint32_t *)array)[i] = value;
+	else
+		((handle *)array)[i] = value;
 }
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "datatype.h"
 #include "progress.h"
+#include "queue.h"
 #include "session.h"
 
 struct message {
@@ -15,6 +16,7 @@ struct message {
 static void progress(void *context)
 {
 	(void)context;
+	queue_advance(false);
 	progress_turn();
 }
 

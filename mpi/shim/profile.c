@@ -6,7 +6,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "../api/guest.h"
 
@@ -18,18 +17,11 @@ static struct timed_call events[BATCH];
 static int event_count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static int64_t now(void)
-{
-	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return t.tv_sec * INT64_C(1000000000) + t.tv_nsec;
-}
-
 int64_t profile_enter(void)
 {
 	is_timing = true;
 	serve_passed_for = NULL;
-	return now();
+	return session_now();
 }
 
 static void flush(tutti_comm *world)
@@ -52,7 +44,7 @@ static struct function *_Atomic functions;
 
 void profile_function(struct function *function, int64_t start)
 {
-	function->time += now() - start;
+	function->time += session_now() - start;
 	if (function->calls++ == 0)
 		function->next = atomic_exchange(&functions, function);
 	is_timing = false;
@@ -138,12 +130,12 @@ enum { ROOTED = 1 << IS_Bcast | 1 << IS_Reduce | 1 << IS_Gather | 1 << IS_Gather
 void profile_collective(struct comm *comm, const struct request *request, int code, int64_t start, void *site)
 {
 	enum collective collective = request->collective;
-	struct timed_call event = {collective_names[collective], start, now(), COLLECTIVE, 1, .root = -1, .passed_for = serve_passed_for};
+	struct timed_call event = {name_of(request), start, session_now(), COLLECTIVE, 1, .root = -1, .passed_for = serve_passed_for};
 	if (comm && !code) {
 		if (!comm->profile_number)
 			name_comm(comm);
 		event.communicator = comm->profile_number;
-		event.bytes = serve_length(comm, request);
+		event.bytes = operation_length(comm, request);
 		if (ROOTED >> collective & 1)
 			event.root = request->root;
 		find_site(&event, site);

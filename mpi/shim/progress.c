@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "queue.h"
 #include "session.h"
 
 /* Open MPI exports its engine. Its probes will not do, since on some transports they seldom or never turn it. */
@@ -11,7 +12,9 @@ static bool (*opal_set_yield)(bool); /* null unless that engine yields the CPU w
 /* For other hosts, a receive that nothing matches. MPI promises that testing a request makes progress. */
 static handle standing;
 
-static bool threaded;
+typedef int hook_fn(int (*function)(void));
+static int (*hooked)(void);
+
 static atomic_flag turning;
 
 bool progress_sees_looks;
@@ -22,7 +25,7 @@ void progress_start(void)
 	enum { UNUSED_TAG = 32767 };
 	int level;
 	host.Query_thread(&level);
-	threaded = level != 0; /* MPI_THREAD_SINGLE in every ABI, unlike the other levels */
+	session.threaded = level != 0; /* MPI_THREAD_SINGLE in every ABI, unlike the other levels */
 	if (host.abi != ABI_OPEN_MPI || !(opal_progress = host_symbol("opal_progress"))) {
 		host.Irecv(NULL, 0, host.byte, session.rank, UNUSED_TAG, session.comm, &standing);
 		return;
@@ -38,14 +41,25 @@ void progress_stop(void)
 {
 	status ignored;
 	owed = 0;
+	if (hooked)
+		((hook_fn *)host_symbol("opal_progress_unregister"))(hooked);
+	hooked = NULL;
 	if (opal_progress)
 		return;
 	host.Cancel(&standing);
 	host.Wait(&standing, &ignored);
 }
 
+bool progress_has_hooks(void) { return opal_progress; }
+
+void progress_hook(int (*function)(void))
+{
+	if (opal_progress)
+		((hook_fn *)host_symbol("opal_progress_register"))(hooked = function);
+}
+
 /* Reports whether this thread may use the standing request, or the setting for yields, until it calls release. */
-static bool claim(void) { return !threaded || !atomic_flag_test_and_set(&turning); }
+static bool claim(void) { return !session.threaded || !atomic_flag_test_and_set(&turning); }
 
 static void release(void) { atomic_flag_clear_explicit(&turning, memory_order_release); }
 
@@ -96,6 +110,7 @@ void progress_owe(bool after_barrier)
 
 void progress_settle(void)
 {
+	queue_advance(false);
 	if (atomic_load_explicit(&owed, memory_order_relaxed))
 		for (int turns = atomic_exchange(&owed, 0); turns > 0; turns--)
 			progress_turn();

@@ -8,6 +8,13 @@
 
 struct session session;
 
+int64_t session_now(void)
+{
+	struct timespec t;
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return t.tv_sec * INT64_C(1000000000) + t.tv_nsec;
+}
+
 void session_linger(void)
 {
 	static atomic_flag lingered;

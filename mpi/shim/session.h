@@ -9,11 +9,17 @@ extern struct session {
 	tutti_comm *world; /* null unless Tutti is serving */
 	bool idle;         /* TUTTI_SERVE=none: there is no engine, and a world only to count calls */
 	bool profiles;     /* the program's calls are timed */
+	bool threaded;     /* several threads may call MPI */
+	bool expects_devices; /* some rank may come to use a GPU */
 	struct settings settings;
 	int rank;
 	handle comm, self; /* private copies of MPI_COMM_WORLD and MPI_COMM_SELF */
 	handle world_group;
+	void (*on_stop)(void); /* the way in may set it */
 } session;
+
+/* Returns nanoseconds on CLOCK_MONOTONIC. */
+int64_t session_now(void);
 
 /* An attribute_copy_fn. */
 int never_copy(handle comm, int key, void *extra, void *in, void *out, int *copied);

@@ -1,6 +1,7 @@
 #include "side.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "devices.h"
 
@@ -29,13 +30,15 @@ static inline bool find_run(const struct side *side, int i, struct run *run)
 	run->type = side->type;
 	if (side->shape != LISTED_BLOCKS) {
 		run->count = layout->count * (side->shape == EQUAL_BLOCKS ? side->ranks : 1);
-	} else if ((run->count = number_at(side, layout->counts, i)) == 0) {
+	} else if ((run->count = side->peers && side->peers[i] < 0 ? 0 : side_count(side, i)) == 0) {
 		run->bytes = 0; /* and its type need not be one */
 		run->end = i ? run->end : 0;
 		return true;
 	} else if (layout->types) {
-		run->elements += number_at(side, layout->displacements, i);
+		run->elements += layout->by_address ? ((const intptr_t *)layout->displacements)[i] : number_at(side, layout->displacements, i);
 		run->type = datatype_describe(handle_at(layout->types, i), &run->spare);
+	} else if (!layout->counts) {
+		run->elements += layout->is_shared ? 0 : i * run->count * run->type->extent;
 	} else {
 		int64_t start = layout->displacements ? number_at(side, layout->displacements, i) : i ? run->end : 0;
 		run->elements += start * run->type->extent;
@@ -47,7 +50,9 @@ static inline bool find_run(const struct side *side, int i, struct run *run)
 bool side_measure(struct side *side)
 {
 	const struct layout *layout = &side->layout;
-	if (layout->buffer == host.in_place || (side->shape == LISTED_BLOCKS && !layout->counts))
+	if (side->ranks == 0) /* a rank without neighbours may give anything */
+		return true;
+	if (layout->buffer == host.in_place)
 		return false;
 	side->type = layout->types ? NULL : datatype_describe(layout->type, &side->spare);
 	if (layout->types ? !layout->displacements : !side->type)
@@ -80,7 +85,7 @@ bool side_is_on_device(const struct side *side)
 
 int64_t side_count(const struct side *side, int rank)
 {
-	return side->shape == LISTED_BLOCKS ? number_at(side, side->layout.counts, rank) : side->layout.count;
+	return side->shape == LISTED_BLOCKS && side->layout.counts ? number_at(side, side->layout.counts, rank) : side->layout.count;
 }
 
 size_t side_longest_block(const struct side *side)
@@ -91,6 +96,36 @@ size_t side_longest_block(const struct side *side)
 		if (find_run(side, i, &run) && run.bytes > longest)
 			longest = run.bytes;
 	return side->shape == EQUAL_BLOCKS ? longest / side->ranks : longest;
+}
+
+static const void *keep(const void *list, size_t bytes, char **room)
+{
+	*room += (bytes + 7) & -8;
+	return list ? memcpy(*room - ((bytes + 7) & -8), list, bytes) : NULL;
+}
+
+bool side_keep(struct side *side)
+{
+	struct layout *layout = &side->layout;
+	size_t n = side->ranks, number = side->large ? sizeof(int64_t) : sizeof(int);
+	if (side->shape != LISTED_BLOCKS || !layout->counts)
+		return true;
+	char *room = side->lists = malloc(3 * (n + 1) * sizeof(int64_t));
+	if (!room)
+		return false;
+	layout->counts = keep(layout->counts, n * number, &room);
+	layout->displacements = keep(layout->displacements, n * (layout->by_address ? sizeof(intptr_t) : number), &room);
+	layout->types = keep(layout->types, n * (host.abi == ABI_MPICH ? sizeof(uint32_t) : sizeof(handle)), &room);
+	return true;
+}
+
+void side_each_type(const struct side *side, void (*visit)(handle type, void *context), void *context)
+{
+	if (side->shape && side->ranks && !side->layout.types)
+		visit(side->layout.type, context);
+	for (int i = 0; side->shape && side->layout.types && i < side->ranks; i++)
+		if (side_count(side, i) && !(side->peers && side->peers[i] < 0))
+			visit(handle_at(side->layout.types, i), context);
 }
 
 struct layout side_block(const struct side *side, int rank)
@@ -159,7 +194,7 @@ int side_open(struct side *side, bool is_input, struct buffer *buffer, tutti_blo
 {
 	if (!side->flat && !(side->packed = side->bytes <= sizeof side->room ? side->room : malloc(side->bytes)))
 		return host.err_other;
-	if (!side->flat || !side->layout.displacements) {
+	if (!side->peers && (!side->flat || !side->layout.displacements)) {
 		buffer->data = side->flat ? (char *)side->layout.buffer : side->packed;
 		buffer->bytes = side->bytes;
 	}
@@ -183,5 +218,6 @@ int side_close(struct side *side, bool deliver)
 	int code = deliver ? convert(side, UNPACK) : 0;
 	if (side->packed != side->room)
 		free(side->packed);
+	side->packed = NULL;
 	return code;
 }

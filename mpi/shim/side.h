@@ -9,16 +9,19 @@
 struct layout {
 	const void *buffer;
 	handle type;
-	int64_t count;
+	int64_t count;             /* negative where there is to be a list */
 	const void *counts;        /* one for each rank, in place of count */
 	const void *displacements; /* in extents; without them, blocks follow each other */
 	const void *types;         /* one for each rank, in place of type; displacements are then in bytes */
+	bool is_shared;            /* all blocks are the same one */
+	bool by_address;           /* displacements have 64 bits, even if counts do not */
 };
 
 struct side {
 	struct layout layout;
 	enum shape shape;
-	int ranks;
+	int ranks;        /* or edges */
+	const int *peers; /* of edges, else null. One that is negative has no block. */
 	bool large; /* the lists hold 64-bit numbers */
 
 	/* Set by side_measure. */
@@ -27,6 +30,7 @@ struct side {
 	size_t bytes;
 	bool flat; /* the engine can use the program's memory */
 
+	void *lists; /* from side_keep */
 	char *packed;
 	_Alignas(16) char room[1024]; /* for a short packed form */
 };
@@ -36,6 +40,12 @@ bool side_measure(struct side *side);
 
 /* Reports whether any of a measured side is on a GPU. */
 bool side_is_on_device(const struct side *side);
+
+/* Has a measured side use copies of the program's lists, which the caller must free. Returns false if there is no memory. */
+bool side_keep(struct side *side);
+
+/* Calls a function with each of a measured side's datatypes. */
+void side_each_type(const struct side *side, void (*visit)(handle type, void *context), void *context);
 
 /* Returns the elements in one rank's block. */
 int64_t side_count(const struct side *side, int rank);

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "../api/comm.h"
@@ -17,6 +16,7 @@
 #include "predefined.h"
 #include "profile.h"
 #include "progress.h"
+#include "queue.h"
 #include "serve.h"
 #include "session.h"
 
@@ -73,18 +73,13 @@ static const char *prepare(void)
 	return engine_call(ENTRY_SETTINGS, &session.settings) == TUTTI_OK ? NULL : tutti_error();
 }
 
-static double now(void)
-{
-	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return t.tv_sec + t.tv_nsec / 1e9;
-}
+static double seconds(void) { return session_now() / 1e9; }
 
 static void await(handle *request, double deadline)
 {
 	status ignored;
 	for (int done, looks = 0; host.Test(request, &done, &ignored) || !done; ++looks % 256 ? sched_yield() : usleep(1))
-		if (now() > deadline)
+		if (seconds() > deadline)
 			session_abort("tutti: rank %d has waited %gs in MPI_Init for the other ranks to start Tutti; every rank needs it, "
 			              "or none (TUTTI_START_TIMEOUT sets the wait)", session.rank, session.settings.start_timeout);
 }
@@ -98,7 +93,7 @@ struct first_ranks {
  * second one on the communicator that the first has made. */
 static struct first_ranks find_first_ranks(bool able, int size)
 {
-	double deadline = now() + session.settings.start_timeout;
+	double deadline = seconds() + session.settings.start_timeout;
 	int me = session.rank;
 	struct first_ranks own = {able ? size : me, session.idle ? me : size, session.idle ? size : me}, first = {0};
 	handle request = 0;
@@ -137,6 +132,9 @@ static int stop(handle self, int key, void *value, void *extra)
 	(void)self, (void)key, (void)value, (void)extra;
 	tutti_comm *world = session.world;
 	profile_stop(world);
+	queue_stop();
+	if (session.on_stop)
+		session.on_stop();
 	session.world = NULL;
 	comm_close_all();
 	if (session.idle) {
@@ -158,7 +156,7 @@ static int combine_politely(void *context, uint32_t *words, size_t count, bool b
 {
 	handle request = 0;
 	host.Ibarrier(session.comm, &request);
-	await(&request, now() + 2 * session.settings.start_timeout);
+	await(&request, seconds() + 2 * session.settings.start_timeout);
 	return comm_combine(context, words, count, by_maximum);
 }
 
@@ -208,6 +206,7 @@ void session_start(void)
 	predefined_find();
 	datatype_start();
 	devices_watch();
+	session.expects_devices = !session.idle && handover_expected(session.comm);
 	host.Comm_group(host.world, &session.world_group);
 	host.Comm_dup(host.self, &session.self);
 	host_return_errors(session.self);

@@ -22,8 +22,8 @@ func TestEveryCollectiveIsServedAndRight(t *testing.T) {
 	})
 }
 
-// These are the calls that mpi/api/stepper.c makes through eager buffers. Where ranks outnumber CPUs, those of more
-// than a slot that go one way, such as bcast and scan, stay in Go.
+// These are the calls that mpi/api/stepper.c makes through eager buffers. Where ranks outnumber CPUs, one that has
+// run ahead of its readers goes on in Go.
 func TestRepeatedShortCallsAreRight(t *testing.T) {
 	t.Parallel()
 	for _, ranks := range []int{2, 3, 4, 5, 8, 9, 16} {
@@ -76,7 +76,8 @@ func TestFortransThreeBindingsWithTraps(t *testing.T) {
 			compiler := h.Fortran(t)
 			program := compile(t, fmt.Sprint("bindings", binding, h.Name), compiler, "-w",
 				"-fallow-argument-mismatch", "-ffpe-trap=invalid,zero,overflow", fmt.Sprint("-DBINDING=", binding), "bindings.F90")
-			h.run(t, job{}, program).says(t, "allreduce served=3 passed=0", "allgather served=1 passed=0", "barrier served=1 passed=0")
+			h.run(t, job{}, program).says(t, "allreduce served=3 passed=0", "allgather served=1 passed=0", "barrier served=1 passed=0",
+				"iallreduce served=1 passed=0")
 		}
 	})
 }

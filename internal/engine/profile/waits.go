@@ -79,7 +79,7 @@ func (s *sample) enter(collective string, rank int, all arrivals, common func(Ti
 	start, end, weight := common(s.start), common(s.end), float64(s.weight)
 	until, late := all.last, int(all.lastRank)
 	fromRoot, isRoot := collective == "bcast" || strings.HasPrefix(collective, "scatter"), int(s.root) == rank
-	needsAll := s.root < 0 && !strings.HasSuffix(collective, "scan") || isRoot && !fromRoot
+	needsAll := s.root < 0 && !strings.HasSuffix(collective, "scan") && !strings.HasPrefix(collective, "neighbor") || isRoot && !fromRoot
 	switch {
 	case fromRoot && !isRoot:
 		until, late = all.root, int(s.root)

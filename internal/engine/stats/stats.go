@@ -117,10 +117,10 @@ func (s *Counter) Totals() map[string]Total {
 	return totals
 }
 
-// Length returns the size under which a call among so many ranks is counted. An alltoallv has no one length, so its
-// longest block stands in.
+// Length returns the size under which a call among so many ranks is counted. An alltoallv or an exchange with
+// neighbours has no one length, so its longest block stands in.
 func Length(call *coll.Call, size int) (bytes int) {
-	if call.Kind != coll.Alltoallv {
+	if call.Kind != coll.Alltoallv && call.Kind != plan.Neighbor {
 		return plan.Length(call, size)
 	}
 	for _, block := range call.Src.Blocks {

@@ -16,6 +16,7 @@ type Activity struct {
 	// Number is that of a call, or else a message's tag, or negative for any.
 	Number    int
 	Signature agree.Signature
+	Pending   int // how many requests the rank has, if the call is one
 }
 
 // A Kind is what a rank can wait in.
@@ -33,12 +34,12 @@ const (
 
 // Words packs the activity.
 func (a Activity) Words() node.Words {
-	return node.Words{uint64(a.Kind)<<32 | uint64(uint32(a.Peer)), uint64(a.Comm), uint64(a.Number), a.Signature.Extent, a.Signature.What}
+	return node.Words{uint64(a.Pending)<<40 | uint64(a.Kind)<<32 | uint64(uint32(a.Peer)), uint64(a.Comm), uint64(a.Number), a.Signature.Extent, a.Signature.What}
 }
 
 // Of undoes Words.
 func Of(w node.Words) Activity {
-	return Activity{Kind(w[0] >> 32), agree.Name(w[1]), int(int32(w[0])), int(w[2]), agree.Signature{Extent: w[3], What: w[4]}}
+	return Activity{Kind(w[0] >> 32), agree.Name(w[1]), int(int32(w[0])), int(w[2]), agree.Signature{Extent: w[3], What: w[4]}, int(w[0] >> 40)}
 }
 
 // String completes the words "waits for".
@@ -65,5 +66,12 @@ func (a Activity) String() string {
 	case Shrink:
 		return fmt.Sprintf("%s to shrink %v", peer, a.Comm)
 	}
-	return fmt.Sprintf("%s in call %d on %v, %v", peer, a.Number, a.Comm, a.Signature)
+	call := fmt.Sprintf("%s in call %d on %v, %v", peer, a.Number, a.Comm, a.Signature)
+	switch {
+	case a.Pending == 1:
+		return call + ", a pending request"
+	case a.Pending > 1:
+		return fmt.Sprintf("%s, one of %d pending requests", call, a.Pending)
+	}
+	return call
 }

@@ -32,7 +32,7 @@ type Watch struct {
 // Waiting is as in wait.Observer.
 func (w *Watch) Waiting(peer int, since time.Time) error {
 	if h := w.In; h != nil {
-		w.Doing = Activity{Kind: Call, Comm: h.Name, Number: int(h.Count()), Signature: h.Signature}
+		w.Doing = Activity{Kind: Call, Comm: h.Name, Number: int(h.Count()), Signature: h.Signature, Pending: w.Doing.Pending}
 	}
 	if w.Doing.Peer = peer; w.Node != nil {
 		w.Node.Waiting(w.Doing.Words(), since)
@@ -69,18 +69,20 @@ func (r *Reporter) report(doing Activity) {
 	if r.Node == nil {
 		r.Say(fmt.Sprintf("rank %d has waited %v for %v", r.Rank, r.After, doing))
 	} else if r.Node.ClaimStall(r.After) {
-		r.Say(fmt.Sprintf("rank %d on %s has waited %v for %v%s", r.Rank, r.Node.Host, r.After, doing, r.chainFrom(doing.Peer)))
+		r.Say(fmt.Sprintf("rank %d on %s has waited %v for %v%s", r.Rank, r.Node.Host, r.After, doing, r.chainFrom(doing)))
 	}
 }
 
-// chainFrom says whom a rank waits for in turn, and so on, as far as this node can see.
-func (r *Reporter) chainFrom(rank int) string {
+// chainFrom says whom the peer of a wait waits for in turn, and so on, as far as this node can see.
+func (r *Reporter) chainFrom(first Activity) string {
 	const mostNamed = 3
 	var links []string
-	chain, end := []int{r.Rank}, ""
+	chain, end, rank, blocked := []int{r.Rank}, "", first.Peer, first.Pending == 0
 	for rank >= 0 && end == "" {
 		local, here := slices.BinarySearch(r.Node.Ranks, rank)
 		switch {
+		case slices.Contains(chain, rank) && !blocked: // a rank with a request may yet make other calls
+			end = "; the ranks may have started their calls in different orders"
 		case slices.Contains(chain, rank):
 			end = "; that is a deadlock"
 		case !here:
@@ -92,7 +94,7 @@ func (r *Reporter) chainFrom(rank int) string {
 		default:
 			doing := Of(r.Node.Status(local).Doing)
 			links, chain = append(links, fmt.Sprintf("; rank %d waits for %v", rank, doing)), append(chain, rank)
-			rank = doing.Peer
+			rank, blocked = doing.Peer, blocked && doing.Pending == 0
 		}
 	}
 	if last := len(links) - 1; last >= mostNamed {

@@ -112,6 +112,14 @@ func (e *Executor) Advance() (done bool, err error) {
 	return e.stopped == none && err == nil, err
 }
 
+// Position returns a value that changes whenever the current call gets on.
+func (e *Executor) Position() (at [3]int) {
+	if at[0], at[1] = e.iteration, e.next; e.crossing != nil {
+		at[2] = e.crossing.left
+	}
+	return at
+}
+
 // Check follows an Advance that is not done. It returns the rank in the job that the call waits for, and an error if
 // that is a neighbour which will never do its part. It is too slow to follow every Advance.
 func (e *Executor) Check() (awaited int, err error) {

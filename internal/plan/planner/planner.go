@@ -21,6 +21,7 @@ type Config struct {
 	Layout *ranks.Layout
 	Rank   int
 	Rules  *Rules
+	Graph  *plan.Graph // for Neighbor calls, which must be on one node
 
 	plan.Node         // but for its Size and Self, which the layout has
 	Flat         bool // some node has no board, so all ranks use only messages

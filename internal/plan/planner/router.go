@@ -61,6 +61,9 @@ func (r *router) make(p *Plan, s *plan.Shape) {
 func (r *router) route(kind coll.Kind) {
 	l := r.Layout
 	switch {
+	case kind == plan.Neighbor:
+		r.node.Exchange(&r.task, r.Graph)
+		return
 	case l.Size == 1, len(l.Nodes) == 1 && !r.Flat:
 		r.stages.Inside(kind, &r.task)
 		return

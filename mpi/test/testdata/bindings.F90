@@ -13,6 +13,12 @@ program bindings
   integer, allocatable :: everyone(:)
   double precision :: x(100), best(2)
   logical :: first(1)
+  integer, asynchronous :: own(1), total(1), heard(1)
+#if BINDING == 3
+  type(MPI_Request) :: requests(3)
+#else
+  integer :: requests(3)
+#endif
 
   call MPI_Init(error)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
@@ -33,6 +39,13 @@ program bindings
   allocate(everyone(ranks))
   call MPI_Allgather([rank], 1, MPI_INTEGER, everyone, 1, MPI_INTEGER, MPI_COMM_WORLD, error)
   if (any(everyone /= [(i, i = 0, ranks - 1)])) error stop 'allgather'
+
+  own = rank
+  call MPI_Irecv(heard, 1, MPI_INTEGER, rank, 0, MPI_COMM_WORLD, requests(1), error)
+  call MPI_Iallreduce(own, total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, requests(2), error)
+  call MPI_Isend(own, 1, MPI_INTEGER, rank, 0, MPI_COMM_WORLD, requests(3), error)
+  call MPI_Waitall(3, requests, MPI_STATUSES_IGNORE, error)
+  if (total(1) /= ranks * (ranks - 1) / 2 .or. heard(1) /= rank .or. requests(2) /= MPI_REQUEST_NULL) error stop 'iallreduce'
 
   call MPI_Barrier(MPI_COMM_WORLD, error)
   call MPI_Finalize(error)

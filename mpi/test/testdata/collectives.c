@@ -1,5 +1,6 @@
 /* Every collective against a serial reference, with a different datatype on odd ranks, in place and not. */
 #include "check.h"
+#include "forms.h"
 
 enum { MOST_RANKS = 16, UNTOUCHED = -7 };
 
@@ -256,7 +257,8 @@ static void every_collective(void)
 		moves();
 		reductions(own);
 	}
-	overlapping();
+	if (!is_form("persistent")) /* whose arguments the host checks */
+		overlapping();
 	MPI_Type_free(&spaced);
 	MPI_Op_free(&own);
 }

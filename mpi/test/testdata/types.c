@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "check.h"
+#include "forms.h"
 
 enum { COUNT = 67 }; /* a vector loop's body and its tail */
 

@@ -18,8 +18,8 @@ func main() {
 	fmt.Printf("enum { POST = %d, TAKE = %d, FETCH = %d, RELEASE_BELOW = %d, COPY = %d, FOLD = %d };\n",
 		plan.Post, plan.Take, plan.Fetch, plan.Release, plan.Copy, plan.Reduce)
 	fmt.Printf("enum { SRC_AREA = %d, DST_AREA = %d, SCRATCH_AREA = %d, BLOCK_AREAS = %d };\n", plan.Src, plan.Dst, plan.Scratch, plan.Blocks)
-	fmt.Printf("enum { INLINE = %d, STAGED = %d, INLINE_SIZE = %d, EAGER_BUFFERS = %d, EAGER_SIZE = %d, RENEW_EVERY = %d };\n",
-		board.Inline, board.Staged, board.InlineSize, board.EagerBuffers, board.EagerSize, board.RenewEvery)
+	fmt.Printf("enum { INLINE = %d, STAGED = %d, INLINE_SIZE = %d, EAGER_BUFFERS = %d, EAGER_SIZE = %d, MOST_SHORT = %d, RENEW_EVERY = %d };\n",
+		board.Inline, board.Staged, board.InlineSize, board.EagerBuffers, board.EagerSize, board.MostShort, board.RenewEvery)
 	fmt.Printf("#define LENGTH_MASK UINT64_C(%#x)\n", agree.LengthMask)
 	for _, value := range board.Layouts {
 		declare(reflect.TypeOf(value), "")

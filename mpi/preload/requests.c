@@ -1,0 +1,248 @@
+#include "requests.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "../shim/session.h"
+#include "lookup.h"
+
+atomic_int requests_in_use;
+
+enum { HASH_BITS = 10 };
+
+/* The host is never called with the lock, which guards all these. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct own_request *by_hash[1 << HASH_BITS], *in_use, *spare;
+static struct put_off {
+	int (*free_handle)(void *place);
+	handle handle, null;
+	struct put_off *next;
+} *put_off;
+
+static void lock(void)
+{
+	if (session.threaded)
+		pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void)
+{
+	if (session.threaded)
+		pthread_mutex_unlock(&mutex);
+}
+
+/* With the lock, a count needs no locked instruction. */
+static void add_in_use(int n)
+{
+	atomic_store_explicit(&requests_in_use, atomic_load_explicit(&requests_in_use, memory_order_relaxed) + n, memory_order_relaxed);
+}
+
+static struct own_request **link_to(handle handle)
+{
+	struct own_request **link = &by_hash[(uint64_t)handle * 0x9e3779b97f4a7c15 >> (64 - HASH_BITS)];
+	while (*link && (*link)->handle != handle)
+		link = &(*link)->same_hash;
+	return link;
+}
+
+struct own_request *requests_find(handle handle)
+{
+	lock();
+	struct own_request *r = *link_to(handle);
+	unlock();
+	return r;
+}
+
+static void *allocate(size_t bytes)
+{
+	void *memory = calloc(1, bytes);
+	if (!memory)
+		session_abort("tutti: no memory for a request");
+	return memory;
+}
+
+static void discard(struct own_request *r)
+{
+	lock();
+	*link_to(r->handle) = r->same_hash;
+	unlock();
+	free(r->task.blocks);
+	free(r);
+}
+
+static void free_spares(void)
+{
+	for (struct own_request *r; (r = spare);) {
+		handle token = r->handle;
+		spare = r->next;
+		discard(r);
+		host.Request_free(&token);
+	}
+}
+
+RARE static struct own_request *make(handle handle)
+{
+	struct own_request *r = allocate(sizeof *r);
+	r->handle = handle;
+	lock();
+	*link_to(handle) = r;
+	session.on_stop = free_spares;
+	unlock();
+	return r;
+}
+
+static struct own_request *take_spare(void)
+{
+	lock();
+	struct own_request *r = spare;
+	if (r)
+		spare = r->next;
+	unlock();
+	handle token = 0;
+	if (!r && host.Recv_init(NULL, 0, host.byte, 0, 0, session.self, &token))
+		session_abort("tutti: the MPI library has no room for another request");
+	return r ? r : make(token);
+}
+
+static void keep_spare(struct own_request *r)
+{
+	lock();
+	r->next = spare, spare = r;
+	unlock();
+}
+
+static void enter_use(struct own_request *r)
+{
+	lock();
+	r->previous = NULL, r->next = in_use, in_use = r;
+	if (r->next)
+		r->next->previous = r;
+	add_in_use(1);
+	unlock();
+}
+
+struct search {
+	handle type;
+	bool found;
+};
+
+static void compare_type(handle type, void *search) { ((struct search *)search)->found |= ((struct search *)search)->type == type; }
+
+/* The null handle says which kind it is. */
+static bool is_used(handle handle, const struct put_off *kind)
+{
+	struct search search = {handle, false};
+	for (const struct own_request *r = in_use; r && !search.found; r = r->next)
+		if (kind->null == host.type_null)
+			task_each_type(&r->task, compare_type, &search);
+		else
+			search.found = handle == (kind->null == host.op_null ? task_op(&r->task) : r->task.comm->handle);
+	return search.found;
+}
+
+bool requests_put_off(int (*free_handle)(void *place), void *place, handle null)
+{
+	if (!atomic_load_explicit(&requests_in_use, memory_order_relaxed) || !place || !handle_at(place, 0))
+		return false;
+	lock();
+	struct put_off item = {free_handle, handle_at(place, 0), null, put_off};
+	bool used = is_used(item.handle, &item);
+	if (used) {
+		*(put_off = allocate(sizeof item)) = item;
+		handle_put(place, 0, null);
+	}
+	unlock();
+	return used;
+}
+
+RARE static void free_unused(void)
+{
+	for (;;) {
+		lock();
+		struct put_off **link = &put_off, *item;
+		while ((item = *link) && is_used(item->handle, item))
+			link = &item->next;
+		if (item)
+			*link = item->next;
+		unlock();
+		if (!item)
+			return;
+		item->free_handle(&item->handle);
+		free(item);
+	}
+}
+
+static void leave_use(struct own_request *r)
+{
+	lock();
+	*(r->previous ? &r->previous->next : &in_use) = r->next;
+	if (r->next)
+		r->next->previous = r->previous;
+	add_in_use(-1);
+	bool may_free = put_off;
+	unlock();
+	task_close(&r->task);
+	if (may_free && session.world)
+		free_unused();
+}
+
+void requests_start(struct own_request *r)
+{
+	task_start(&r->task);
+	r->is_active = true;
+}
+
+__attribute__((flatten)) bool requests_begin(handle word, const struct request *request, void *place, int *code)
+{
+	struct comm *comm = place ? lookup(handle_of(word)) : NULL;
+	if (!comm)
+		return false;
+	struct own_request *r = take_spare();
+	bool served = task_open(&r->task, comm, request, code);
+	if (!served || *code) {
+		keep_spare(r);
+		if (served)
+			host.Comm_call_errhandler(comm->handle, *code);
+		return served;
+	}
+	requests_start(r);
+	enter_use(r);
+	handle_put(place, 0, r->handle);
+	return true;
+}
+
+int requests_adopt(handle word, const struct request *request, void *place)
+{
+	struct comm *comm = lookup(handle_of(word));
+	if (!comm)
+		return 0;
+	int code;
+	struct own_request *r = make(handle_at(place, 0));
+	bool served = task_open(&r->task, comm, request, &code);
+	if (served && !code) {
+		enter_use(r);
+		return 0;
+	}
+	discard(r);
+	if (!served)
+		return 0;
+	host.Request_free(place);
+	host.Comm_call_errhandler(comm->handle, code);
+	return code;
+}
+
+handle requests_complete(struct own_request *r)
+{
+	r->is_active = false;
+	if (r->task.is_persistent)
+		return r->handle;
+	leave_use(r);
+	keep_spare(r);
+	return host.request_null;
+}
+
+void requests_forget(struct own_request *r)
+{
+	leave_use(r);
+	discard(r);
+}
