@@ -4,6 +4,7 @@ package main
 import "C"
 
 import (
+	"math/bits"
 	"strings"
 	"unsafe"
 
@@ -17,6 +18,7 @@ type observer struct {
 	places  map[C.uintptr_t]*profile.Place
 	comms   []observedComm // by their numbers, from 1
 	numbers map[commKey]int
+	lines   [256]cachedLine
 }
 
 type commKey struct {
@@ -87,15 +89,35 @@ func tuttiRecord(in *C.struct_timed_calls, text *C.char) (code C.int) {
 			recorder.Function(o.text(e.name), profile.Classes[e.class], int(e.calls), end-start)
 			continue
 		}
-		c := &o.comms[e.communicator-1]
-		call := profile.Call{
-			Name: o.text(e.name), PassedFor: o.text(e.passed_for), Group: c.group, Communicator: c.name, Bytes: int(e.bytes),
-			Root: -1, Place: o.place(e.site), PlaceWeight: int(e.site_weight), Start: start, End: end,
-		}
+		c, root := &o.comms[e.communicator-1], -1
 		if e.root >= 0 && c.group != nil {
-			call.Root = c.members.At(int(e.root))
+			root = c.members.At(int(e.root))
 		}
-		recorder.Collective(&call)
+		o.lineOf(recorder, e).Add(start, end, root, int(e.site_weight))
 	}
 	return C.TUTTI_OK
+}
+
+type lineKey struct {
+	name, passedFor     *C.char
+	site                C.uintptr_t
+	communicator, power C.int
+}
+
+type cachedLine struct {
+	key lineKey
+	profile.Line
+}
+
+func (o *observer) lineOf(recorder *profile.Recorder, e *C.struct_timed_call) profile.Line {
+	key := lineKey{e.name, e.passed_for, e.site, e.communicator, C.int(bits.Len(uint(e.bytes - 1)))}
+	hash := (uint64(uintptr(unsafe.Pointer(e.name))) + uint64(e.site) + uint64(key.power)<<40 + uint64(key.communicator)<<48) * 0x9e3779b97f4a7c15
+	cached := &o.lines[hash>>56]
+	if cached.key != key {
+		c := &o.comms[e.communicator-1]
+		*cached = cachedLine{key, recorder.LineOf(&profile.Call{
+			Name: o.text(e.name), PassedFor: o.text(e.passed_for), Group: c.group, Communicator: c.name, Bytes: int(e.bytes), Place: o.place(e.site),
+		})}
+	}
+	return cached.Line
 }

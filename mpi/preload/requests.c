@@ -1,6 +1,5 @@
 #include "requests.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "../shim/session.h"
@@ -19,17 +18,8 @@ static struct put_off {
 	struct put_off *next;
 } *put_off;
 
-static void lock(void)
-{
-	if (session.threaded)
-		pthread_mutex_lock(&mutex);
-}
-
-static void unlock(void)
-{
-	if (session.threaded)
-		pthread_mutex_unlock(&mutex);
-}
+static void lock(void) { session_lock(&mutex); }
+static void unlock(void) { session_unlock(&mutex); }
 
 /* With the lock, a count needs no locked instruction. */
 static void add_in_use(int n)

@@ -2,8 +2,6 @@
 
 #include <execinfo.h>
 #include <link.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,47 +13,78 @@ _Thread_local bool is_timing;
 enum { BATCH = 256 };
 static struct timed_call events[BATCH];
 static int event_count;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Calls are timed by the CPU's counter, which costs half of what the clock does, and each batch is then set by the clock. */
+static int64_t first_tick, first_time;
+static double tick_length = 1; /* in nanoseconds */
+
+static int64_t ticks(void)
+{
+#ifdef __x86_64__
+	return __builtin_ia32_rdtsc();
+#else
+	int64_t count;
+	__asm__ volatile("mrs %0, cntvct_el0" : "=r"(count));
+	return count;
+#endif
+}
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+void profile_start(void)
+{
+	first_time = session_now(), first_tick = ticks();
+	session.profiles = session.settings.profile;
+}
 
 int64_t profile_enter(void)
 {
 	is_timing = true;
 	serve_passed_for = NULL;
-	return session_now();
+	return ticks();
 }
 
-static void flush(tutti_comm *world)
+static void flush(void)
 {
-	engine_call(ENTRY_RECORD, &(struct timed_calls){world, events, event_count});
+	int64_t time = session_now(), tick = ticks();
+	tick_length = (double)(time - first_time) / (tick - first_tick);
+	for (struct timed_call *e = events; e < events + event_count; e++) {
+		int64_t took = e->end > e->start ? (e->end - e->start) * tick_length : 0;
+		e->start = time - (int64_t)((tick - e->start) * tick_length), e->end = e->start + took;
+	}
+	engine_call(ENTRY_RECORD, &(struct timed_calls){session.world, events, event_count});
 	event_count = 0;
 }
 
 static void add(const struct timed_call *event)
 {
-	pthread_mutex_lock(&lock);
+	session_lock(&mutex);
 	events[event_count++] = *event;
 	if (event_count == BATCH)
-		flush(session.world);
-	pthread_mutex_unlock(&lock);
+		flush();
+	session_unlock(&mutex);
 	is_timing = false;
 }
 
-static struct function *_Atomic functions;
+static struct function *functions;
 
 void profile_function(struct function *function, int64_t start)
 {
-	function->time += session_now() - start;
+	int64_t took = ticks() - start;
+	session_lock(&mutex);
+	function->time += took;
 	if (function->calls++ == 0)
-		function->next = atomic_exchange(&functions, function);
+		function->next = functions, functions = function;
+	session_unlock(&mutex);
 	is_timing = false;
 }
 
-void profile_stop(tutti_comm *world)
+void profile_stop(void)
 {
 	for (const struct function *f = functions; f; f = f->next)
 		add(&(struct timed_call){.name = f->name, .end = f->time, .class = f->class, .calls = f->calls});
 	if (session.profiles)
-		flush(world);
+		flush();
 	session.profiles = false;
 }
 
@@ -88,26 +117,35 @@ static bool is_in_mpi(void *address)
 	return known[i].is_in_mpi;
 }
 
-/* Behind a binding the site takes a microsecond or two to find. So of the short calls, a sample has that done. */
+/* Returns the first of so many return addresses that is the program's. Each takes a microsecond to find. */
+static void *unwind(int depth, int *found_at)
+{
+	void *frames[depth];
+	for (int i = 0, n = backtrace(frames, depth); i < n; i++)
+		if (!is_in_mpi(frames[i]))
+			return frames[*found_at = i];
+	return NULL;
+}
+
+/* Behind a binding, only a sample of the short calls has its site found, and an ever smaller one. */
 static void find_site(struct timed_call *event, void *direct)
 {
-	enum { FRAMES = 8, LONG_CALL = 100 * 1000, ONE_IN = 32 };
-	static _Thread_local uint64_t random;
+	enum { MOST_FRAMES = 10, LONG_CALL = 500 * 1000, ALL_AT_FIRST = 256, AT_MOST_ONE_IN = 512 };
+	static _Thread_local uint64_t random, calls;
+	static _Thread_local int last_frame;
 	event->site_weight = 1;
 	if (!is_in_mpi(direct)) {
 		event->site = (uintptr_t)direct;
 		return;
 	}
-	if (event->end - event->start < LONG_CALL) {
+	if ((event->end - event->start) * tick_length < LONG_CALL) {
+		event->site_weight = ++calls / ALL_AT_FIRST < AT_MOST_ONE_IN ? 1 + calls / ALL_AT_FIRST : AT_MOST_ONE_IN;
 		random = random * 6364136223846793005 + 1442695040888963407;
-		if (random >> 32 >= UINT32_MAX / ONE_IN)
+		if ((random >> 32) * event->site_weight >> 32)
 			return;
-		event->site_weight = ONE_IN;
 	}
-	void *frames[FRAMES];
-	for (int i = 0, n = backtrace(frames, FRAMES); i < n && !event->site; i++)
-		if (!is_in_mpi(frames[i]))
-			event->site = (uintptr_t)frames[i];
+	void *site = unwind(last_frame + 1, &last_frame);
+	event->site = (uintptr_t)(site ? site : unwind(MOST_FRAMES, &last_frame));
 }
 
 static void name_comm(struct comm *comm)
@@ -118,9 +156,9 @@ static void name_comm(struct comm *comm)
 	if (comm->handle != host.world)
 		host.Comm_get_name(comm->handle, name, &(int){0});
 	struct comm_name named = {session.world, ranks, is_ours ? comm->size : 0, name, 0};
-	pthread_mutex_lock(&lock);
+	session_lock(&mutex);
 	engine_call(ENTRY_NAME_COMM, &named);
-	pthread_mutex_unlock(&lock);
+	session_unlock(&mutex);
 	comm->profile_number = named.number;
 	free(ranks);
 }
@@ -130,7 +168,7 @@ enum { ROOTED = 1 << IS_Bcast | 1 << IS_Reduce | 1 << IS_Gather | 1 << IS_Gather
 void profile_collective(struct comm *comm, const struct request *request, int code, int64_t start, void *site)
 {
 	enum collective collective = request->collective;
-	struct timed_call event = {name_of(request), start, session_now(), COLLECTIVE, 1, .root = -1, .passed_for = serve_passed_for};
+	struct timed_call event = {name_of(request), start, ticks(), COLLECTIVE, 1, .root = -1, .passed_for = serve_passed_for};
 	if (comm && !code) {
 		if (!comm->profile_number)
 			name_comm(comm);

@@ -10,14 +10,16 @@ extern _Thread_local bool is_timing; /* the thread is in a call that is being ti
 /* Reports whether a call is to be timed. If so, profile_enter and one of the two that follow it must be called. */
 static inline bool profile_wants(void) { return __builtin_expect(session.profiles, false) && !is_timing; }
 
-/* Returns the time. */
+void profile_start(void);
+
+/* Returns the time, in the profile's own units. */
 int64_t profile_enter(void);
 
 /* Each function that is not a blocking collective has one, which starts with only its name and its class. */
 struct function {
 	const char *name;
 	enum class class;
-	_Atomic int64_t calls, time;
+	int64_t calls, time;
 	struct function *next; /* of those that have been called */
 };
 
@@ -27,6 +29,6 @@ void profile_function(struct function *function, int64_t start);
 void profile_collective(struct comm *comm, const struct request *request, int code, int64_t start, void *site);
 
 /* Hands the engine what is left. */
-void profile_stop(tutti_comm *world);
+void profile_stop(void);
 
 #endif

@@ -25,7 +25,7 @@ void progress_start(void)
 	enum { UNUSED_TAG = 32767 };
 	int level;
 	host.Query_thread(&level);
-	session.threaded = level != 0; /* MPI_THREAD_SINGLE in every ABI, unlike the other levels */
+	session.threaded = level > 2 && level != 1024 && level != 2048; /* the levels below MPI_THREAD_MULTIPLE, in the ABIs */
 	if (host.abi != ABI_OPEN_MPI || !(opal_progress = host_symbol("opal_progress"))) {
 		host.Irecv(NULL, 0, host.byte, session.rank, UNUSED_TAG, session.comm, &standing);
 		return;

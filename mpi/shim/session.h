@@ -2,6 +2,8 @@
 #ifndef TUTTI_SESSION_H
 #define TUTTI_SESSION_H
 
+#include <pthread.h>
+
 #include "../engine/engine.h"
 #include "host.h"
 
@@ -9,7 +11,7 @@ extern struct session {
 	tutti_comm *world; /* null unless Tutti is serving */
 	bool idle;         /* TUTTI_SERVE=none: there is no engine, and a world only to count calls */
 	bool profiles;     /* the program's calls are timed */
-	bool threaded;     /* several threads may call MPI */
+	bool threaded;     /* several threads may call MPI at once */
 	bool expects_devices; /* some rank may come to use a GPU */
 	struct settings settings;
 	int rank;
@@ -17,6 +19,20 @@ extern struct session {
 	handle world_group;
 	void (*on_stop)(void); /* the way in may set it */
 } session;
+
+/* These guard what only the program's calls of MPI use. */
+
+static inline void session_lock(pthread_mutex_t *mutex)
+{
+	if (session.threaded)
+		pthread_mutex_lock(mutex);
+}
+
+static inline void session_unlock(pthread_mutex_t *mutex)
+{
+	if (session.threaded)
+		pthread_mutex_unlock(mutex);
+}
 
 /* Returns nanoseconds on CLOCK_MONOTONIC. */
 int64_t session_now(void);

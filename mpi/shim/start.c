@@ -131,7 +131,7 @@ static int stop(handle self, int key, void *value, void *extra)
 {
 	(void)self, (void)key, (void)value, (void)extra;
 	tutti_comm *world = session.world;
-	profile_stop(world);
+	profile_stop();
 	queue_stop();
 	if (session.on_stop)
 		session.on_stop();
@@ -213,5 +213,5 @@ void session_start(void)
 	host.Comm_create_keyval(never_copy, stop, &key, NULL);
 	host.Comm_set_attr(host.self, key, NULL);
 	session.world = world;
-	session.profiles = session.settings.profile;
+	profile_start();
 }

@@ -73,27 +73,50 @@ type row struct {
 
 // Collective notes a call.
 func (r *Recorder) Collective(c *Call) {
-	key := rowKey{c.Name, c.PassedFor, c.Communicator, c.Group, 1 << bits.Len(uint(c.Bytes-1))}
-	cost := Cost{1, time.Duration(c.End - c.Start).Seconds()}
+	line := r.LineOf(c)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	w := r.rows[key]
-	if w == nil {
-		w = &row{sites: map[*Place]*Cost{}, waited: map[int]float64{}}
-		r.rows[key] = w
+	line.Add(c.Start, c.End, c.Root, c.PlaceWeight)
+}
+
+// A Line is where like calls are noted.
+type Line struct {
+	row      *row
+	site     *Cost     // nil without a place
+	sequence *sequence // nil if no rank can wait for another
+}
+
+// LineOf returns that of all calls which differ from one only in their times, their roots, and by less than a power of two in length.
+func (r *Recorder) LineOf(c *Call) (l Line) {
+	key := rowKey{c.Name, c.PassedFor, c.Communicator, c.Group, 1 << bits.Len(uint(c.Bytes-1))}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if l.row = r.rows[key]; l.row == nil {
+		l.row = &row{sites: map[*Place]*Cost{}, waited: map[int]float64{}}
+		r.rows[key] = l.row
 	}
-	if w.add(cost); c.Place != nil {
-		if w.sites[c.Place] == nil {
-			w.sites[c.Place] = new(Cost)
-		}
-		weight := max(1, c.PlaceWeight)
-		w.sites[c.Place].add(Cost{weight, float64(weight) * cost.Seconds})
+	if l.site = l.row.sites[c.Place]; l.site == nil && c.Place != nil {
+		l.site = new(Cost)
+		l.row.sites[c.Place] = l.site
 	}
 	if g := c.Group; g != nil && g.members.Len() > 1 {
 		if g.sequences[c.Name] == nil {
 			g.sequences[c.Name] = new(sequence)
 		}
-		g.sequences[c.Name].add(sample{c.Start, c.End, w, int32(c.Root), 0})
+		l.sequence = g.sequences[c.Name]
+	}
+	return l
+}
+
+// Add notes a call. It is for a caller that has the recorder to itself.
+func (l Line) Add(start, end Time, root, placeWeight int) {
+	seconds := float64(end-start) / float64(time.Second)
+	if l.row.add(Cost{1, seconds}); l.site != nil {
+		weight := max(1, placeWeight)
+		l.site.add(Cost{weight, float64(weight) * seconds})
+	}
+	if l.sequence != nil {
+		l.sequence.add(sample{start, end, l.row, int32(root), 0})
 	}
 }
 
