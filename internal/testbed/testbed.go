@@ -25,9 +25,14 @@ func Need(t testing.TB, what string, err error) {
 // Slow leaves a test to `make test`, which runs one package at a time, so that `go test ./...` stays short.
 func Slow(t testing.TB) {
 	t.Helper()
-	if testing.Short() || os.Getenv("SLOW") == "" && os.Getenv("CI") != "true" {
+	if !RunsSlow() {
 		t.Skip("is slow; set SLOW=1")
 	}
+}
+
+// RunsSlow reports whether such tests run.
+func RunsSlow() bool {
+	return !testing.Short() && (os.Getenv("SLOW") != "" || os.Getenv("CI") == "true")
 }
 
 // Root needs the test to run as root.

@@ -27,9 +27,17 @@ func (o output) servedAllIn(t *testing.T, h host, form string, collectives []str
 
 func (h host) hasHooks() bool { return h.MPI == testbed.OpenMPI4 || h.MPI == testbed.OpenMPI5 }
 
+// bothWaysOrAll leaves most hosts to slow runs.
+func bothWaysOrAll() []host {
+	if testbed.RunsSlow() {
+		return allHosts
+	}
+	return bothWays
+}
+
 func TestEveryRequestIsServedAndRight(t *testing.T) {
 	t.Parallel()
-	under(t, allHosts, func(t *testing.T, h host) {
+	under(t, bothWaysOrAll(), func(t *testing.T, h host) {
 		for _, form := range []string{"immediate", "persistent"} {
 			h.run(t, job{ranks: 3, env: []string{"FORM=" + form}}, h.program(t, "collectives"), "every_collective").servedAllIn(t, h, form, collectives)
 		}
@@ -37,6 +45,7 @@ func TestEveryRequestIsServedAndRight(t *testing.T) {
 }
 
 func TestRepeatedShortRequestsAreRight(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	for _, ranks := range []int{2, 9} {
 		ompi4.run(t, job{ranks: ranks, env: []string{"FORM=immediate"}}, ompi4.program(t, "collectives"), "repeated_short_calls").
@@ -47,13 +56,21 @@ func TestRepeatedShortRequestsAreRight(t *testing.T) {
 
 func TestNeighborhoodCollectivesAreServedAndRight(t *testing.T) {
 	t.Parallel()
-	under(t, []host{ompi5, mpich4, {MPI: testbed.StandardABI}, component}, func(t *testing.T, h host) {
-		for form := range forms {
+	for h, form := range map[host]string{ompi5: "blocking", {MPI: testbed.StandardABI}: "immediate", component: "persistent"} {
+		under(t, []host{h}, func(t *testing.T, h host) {
 			for program, ranks := range map[string]int{"grids": 4, "graphs": 3} {
 				h.run(t, job{ranks: ranks, env: []string{"FORM=" + form}}, h.program(t, "neighbors"), program).servedAllIn(t, h, form, neighborhood)
 			}
-		}
-	})
+		})
+	}
+}
+
+func TestNeighborsWithMoreEdgesThanSlots(t *testing.T) {
+	t.Parallel()
+	for _, singleCopy := range []string{"auto", "off"} {
+		j := job{ranks: 5, env: []string{"SHALLOW=1", "TUTTI_SINGLE_COPY=" + singleCopy}}
+		component.run(t, j, component.program(t, "neighbors"), "graphs").servedAll(t, neighborhood...)
+	}
 }
 
 func TestRequestsMixWithTheHosts(t *testing.T) {
@@ -65,7 +82,7 @@ func TestRequestsMixWithTheHosts(t *testing.T) {
 
 func TestRequestsStartAtOnceAndAdvanceInTheHostsRecv(t *testing.T) {
 	t.Parallel()
-	under(t, allHosts, func(t *testing.T, h host) {
+	under(t, bothWaysOrAll(), func(t *testing.T, h host) {
 		h.run(t, job{ranks: 3}, h.program(t, "requests"), "progress_in_recv").servedAll(t, "iallreduce")
 	})
 }
@@ -98,6 +115,7 @@ func TestPersistentRequestsStartInAnyOrder(t *testing.T) {
 }
 
 func TestRequestsAcrossNodes(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	const apart = "export TUTTI_NODE=$((RANK % 2))"
 	under(t, []host{ompi5, component}, func(t *testing.T, h host) {

@@ -78,10 +78,20 @@ static void grid(int dimensions, const int *periodic)
 	exchanges();
 }
 
+/* A rank's later communicators have only four slots, and no eager buffers. */
+static void begin(void)
+{
+	start(MPI_THREAD_SINGLE);
+	for (int i = 0; i < 8 && getenv("SHALLOW"); i++) {
+		MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+		MPI_Barrier(comm);
+	}
+}
+
 /* Periodic sides of one and of two ranks make loops and double edges. */
 static void grids(void)
 {
-	start(MPI_THREAD_SINGLE);
+	begin();
 	grid(1, (int[]){false});
 	grid(3, (int[]){true, true, false});
 }
@@ -93,7 +103,7 @@ static int target_of(int r, int edge) { return (r + edge * edge + edge / 2) % si
 static void graphs(void)
 {
 	int weights[MOST] = {0};
-	start(MPI_THREAD_SINGLE);
+	begin();
 	for (in = 0, out = 0; out < degree_of(rank); out++)
 		to[out] = target_of(rank, out);
 	for (int r = size - 1; r >= 0; r--)
