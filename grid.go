@@ -80,7 +80,7 @@ func (g *Grid) Neighbors() Neighbors {
 		below, above := g.Shift(dim, 1)
 		ranks = append(ranks, below, above)
 	}
-	return Neighbors{From: ranks, To: slices.Clone(ranks), paired: true}
+	return Neighbors{From: ranks, To: slices.Clone(ranks), Paired: true}
 }
 
 // chooseDims returns dims without its zeros.

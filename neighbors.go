@@ -12,12 +12,13 @@ import (
 
 // Neighbors are the ranks with which one rank exchanges blocks. Write the lists yourself, or ask a [Grid].
 // They may hold [NoRank], the rank itself, and a rank several times. A rank must be in another's From as often as that one is in
-// its To, and their blocks then pair off in order.
+// its To, and their blocks then match in order.
 type Neighbors struct {
 	From, To []int
 
-	// A grid's come in pairs. What goes to the lower of a pair arrives as from the upper, even if the two are one rank.
-	paired bool
+	// Paired says that the lists are a grid's, with a lower and an upper rank for each dimension. What goes to the lower
+	// arrives as from the upper, even if the two are one rank.
+	Paired bool
 }
 
 // NeighborAlltoall sends src[i] to n.To[i], and fills dst[i] from n.From[i]. The blocks may differ in length, and lie
@@ -50,7 +51,7 @@ func addNeighbors[T any](b *p2p.Batch, dst, src [][]T, n Neighbors) {
 		b.Add(p2p.Send, p2p.Message{Peer: to, Data: element.Bytes(src[i])})
 	}
 	for i := range n.From {
-		if n.paired && i^1 < len(n.From) {
+		if n.Paired && i^1 < len(n.From) {
 			i ^= 1
 		}
 		b.Add(p2p.Receive, p2p.Message{Peer: n.From[i], Data: element.Bytes(dst[i])})

@@ -40,7 +40,7 @@ type entry struct {
 // A Name is 0 for the world, and otherwise the rank that founded a communicator, above a serial number.
 type Name uint64
 
-// Persistent, in a communicator's name, makes that of the channel which one of its persistent requests has to itself.
+// Persistent turns a communicator's name into that of the channel which one of its persistent requests has to itself.
 const Persistent Name = 1 << 63
 
 func (n Name) String() string {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"unsafe"
 
@@ -86,7 +85,8 @@ func (c *Comm) Meet(list ranks.List, key uint64) (*Comm, error) {
 	_, neighbours := m.here(p)
 	asLocation := func(news *node.News) *Location { return (*Location)(unsafe.Pointer(news)) }
 	const _ = unsafe.Sizeof(node.News{}) - unsafe.Sizeof(Location{})
-	news, err := p.Node.Meet(neighbours, key, func() (news node.News) {
+	watch := &stall.Watch{Reporter: &p.Stalls, Doing: stall.Activity{Kind: stall.FirstCall, Number: list.Len()}}
+	news, err := p.Node.Meet(neighbours, key, watch, func() (news node.News) {
 		l, err := Allocate(p, len(neighbours))
 		if *asLocation(&news) = l; err == nil {
 			l.Place(p, neighbours)
@@ -97,7 +97,7 @@ func (c *Comm) Meet(list ranks.List, key uint64) (*Comm, error) {
 	})
 	switch l := *asLocation(&news); {
 	case err != nil:
-		return nil, fmt.Errorf("cannot leave word of a new communicator: %v", err) //nolint:errorlint // it is this rank's alone
+		return nil, err
 	case l.lacks != nothing:
 		return nil, fault.New(fault.ErrNoMemory, "shared memory has no room for another communicator")
 	default:

@@ -2,10 +2,18 @@ package node
 
 import (
 	"context"
+	"hash/fnv"
 	"sync/atomic"
 
+	"github.com/tutti/tutti/internal/kernel/element"
+	"github.com/tutti/tutti/internal/wait"
 	"github.com/tutti/tutti/mpool"
 )
+
+const meetingPool = "meetings"
+
+// MeetingPool describes the pool that [Node.Meet] needs. It is apart, so that there is room to say that the others are full.
+func MeetingPool(size int) mpool.PoolConfig { return mpool.PoolConfig{Name: meetingPool, Size: size} }
 
 // A meetingList is the place of the first of some meetings. A rank that holds the list sets the lowest bit.
 type meetingList struct{ first atomic.Uint64 }
@@ -13,7 +21,7 @@ type meetingList struct{ first atomic.Uint64 }
 // A meeting is what some ranks have been told, and others have yet to be. Only the holder of its list uses it.
 type meeting struct {
 	next   mpool.Offset[meeting]
-	key    [2]uint64
+	key    [2]uint64 // the caller's, and a digest of the ranks
 	absent int
 	news   News
 }
@@ -21,56 +29,62 @@ type meeting struct {
 // News is what the ranks of a meeting are told. This package gives it no meaning.
 type News [6]uint64
 
-// Meet gives all of some ranks the news that the first of them to come has made, and so waits for none. They give the
-// same key, which no other meeting that starts with the same rank may have until they all have come.
-func (n *Node) Meet(ranks []int, key uint64, make func() News) (News, error) {
-	list, whole := &n.header.meetings[key%uint64(len(n.header.meetings))].first, [2]uint64{key, uint64(ranks[0])}
-	var first mpool.Offset[meeting]
-	if err := n.hold(list, &first); err != nil {
-		return News{}, err
+// Meet gives all of some ranks the news that the first of them to come has made. They give the same key, and must not use
+// it again until they all have come. It waits for them only if the pool is full of such meetings.
+func (n *Node) Meet(ranks []int, key uint64, observer wait.Observer, first func() News) (news News, _ error) {
+	pool, err := n.Segment.Pool(meetingPool)
+	if err != nil {
+		return news, err
 	}
-	defer func() { list.Store(uint64(first)) }()
+	digest := fnv.New64a()
+	digest.Write(element.Bytes(ranks))
+	list, met := &n.header.meetings[key%uint64(len(n.header.meetings))].first, false
+	try := func() bool {
+		if word := list.Load(); !met && word&1 == 0 && list.CompareAndSwap(word, word|1) {
+			head := mpool.Offset[meeting](word)
+			news, met = n.attend(pool, &head, meeting{key: [2]uint64{key, digest.Sum64()}, absent: len(ranks)}, first)
+			list.Store(uint64(head))
+		}
+		return met
+	}
+	if try() {
+		return news, nil
+	}
+	policy := n.Policy
+	policy.Observer = observer
+	err = policy.Until(context.Background(), n.Mail(n.Rank), try, n.anyDead, func() int { return -1 })
+	return news, err
+}
 
-	link := &first
-	for *link != 0 && link.In(n.Segment).key != whole {
+// attend finds a meeting in a list, or else adds it. It returns false if there is no room for that.
+func (n *Node) attend(pool *mpool.Pool, link *mpool.Offset[meeting], wanted meeting, first func() News) (News, bool) {
+	for *link != 0 && link.In(n.Segment).key != wanted.key {
 		link = &link.In(n.Segment).next
 	}
 	if *link == 0 {
-		place, err := mpool.Alloc[meeting](n.pool, 1)
+		place, err := mpool.Alloc[meeting](pool, 1)
 		if err != nil {
-			return News{}, err
+			return News{}, false
 		}
-		*link, *place.In(n.Segment) = place, meeting{key: whole, absent: len(ranks), news: make()}
+		wanted.news = first()
+		*link, *place.In(n.Segment) = place, wanted
 	}
 	place := *link
 	m := place.In(n.Segment)
 	news := m.news
 	if m.absent--; m.absent == 0 {
 		*link = m.next
-		mpool.Free(n.pool, place, 1)
+		mpool.Free(pool, place, 1)
 	}
-	return news, nil
+	return news, true
 }
 
-func (n *Node) hold(list *atomic.Uint64, first *mpool.Offset[meeting]) error {
-	held := false
-	take := func() bool {
-		if word := list.Load(); !held && word&1 == 0 {
-			held, *first = list.CompareAndSwap(word, word|1), mpool.Offset[meeting](word)
+func (n *Node) anyDead() error {
+	n.checkLives()
+	for rank := range n.entries {
+		if n.entries[rank].state.Load() == dead {
+			return n.Died(rank)
 		}
-		return held
 	}
-	if take() {
-		return nil
-	}
-	policy := n.Policy
-	return policy.Until(context.Background(), n.Mail(n.Rank), take, func() error {
-		n.checkLives()
-		for rank := range n.entries {
-			if n.entries[rank].state.Load() == dead { // perhaps with the list
-				return n.Died(rank)
-			}
-		}
-		return nil
-	}, func() int { return -1 })
+	return nil
 }

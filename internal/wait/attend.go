@@ -28,10 +28,10 @@ func Attend(bell *Bell, work func() Outcome) (stop func()) {
 			if stopping.Load() {
 				return
 			}
-			switch outcome := work(); {
-			case outcome == Idle:
+			switch work() {
+			case Idle:
 				nap = most
-			case outcome == Moved:
+			case Moved:
 				nap = least
 			default:
 				nap = min(2*nap, most)

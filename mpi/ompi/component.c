@@ -33,7 +33,7 @@ typedef struct {
 	} fallback;
 } tutti_module_t;
 
-/* No two communicators that a rank has at one time have the same context. */
+/* The same ranks cannot get a context again until they have all freed it. */
 static struct comm *comm_of(tutti_module_t *module, ompi_communicator_t *comm)
 {
 	if (!module->comm.handle) {

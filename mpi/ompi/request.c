@@ -35,8 +35,11 @@ static void start(tutti_request_t *r)
 
 static int start_all(size_t count, ompi_request_t **requests)
 {
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		if (!REQUEST_COMPLETE(requests[i]))
+			return MPI_ERR_REQUEST;
 		start((tutti_request_t *)requests[i]);
+	}
 	return OMPI_SUCCESS;
 }
 

@@ -10,10 +10,19 @@
 static bool any_in_use(void) { return __builtin_expect(atomic_load_explicit(&requests_in_use, memory_order_relaxed), false); }
 
 /* A spare one's handle is one that the program has kept after its completion, for which the host has its own words. */
-static struct own_request *own_at(void *handles, int i)
+static struct own_request *known_at(void *handles, int i)
 {
 	struct own_request *r = any_in_use() && handles ? requests_find(handle_at(handles, i)) : NULL;
-	return r && (r->is_active || r->task.is_persistent) ? r : NULL;
+	if (!r || !(r->is_active || r->task.is_persistent || r->is_hosts))
+		return NULL;
+	is_for_collective = true;
+	return r;
+}
+
+static struct own_request *own_at(void *handles, int i)
+{
+	struct own_request *r = known_at(handles, i);
+	return r && !r->is_hosts ? r : NULL;
 }
 
 /* One call on an array of requests. */
@@ -24,7 +33,7 @@ struct set {
 	bool keeps;               /* it only asks, and completes none */
 	bool is_plural;           /* it reports errors in the statuses */
 	struct own_request *own;  /* Tutti's active ones, in order, */
-	struct own_request *idle; /* and its inactive ones, which MPICH would take for active */
+	struct own_request *others; /* those that it follows, and its inactive ones, which MPICH would take for active */
 	int code;
 };
 
@@ -33,12 +42,13 @@ static bool open_set(struct set *set, int count, void *handles, void *statuses, 
 {
 	*set = (struct set){count, handles, is_ignored(statuses) ? NULL : statuses, .is_plural = is_plural};
 	for (int i = count - 1; handles && i >= 0; i--) {
-		struct own_request *r = own_at(handles, i);
+		struct own_request *r = known_at(handles, i);
 		if (!r)
 			continue;
-		struct own_request **list = r->is_active ? &set->own : &set->idle;
+		struct own_request **list = r->is_active ? &set->own : &set->others;
 		r->index = i, r->next_found = *list, *list = r;
-		handle_put(handles, i, host.request_null);
+		if (!r->is_hosts)
+			handle_put(handles, i, host.request_null);
 	}
 	return set->own;
 }
@@ -48,8 +58,13 @@ static int close_set(const struct set *set)
 {
 	for (const struct own_request *r = set->own; r; r = r->next_found)
 		handle_put(set->handles, r->index, r->handle);
-	for (const struct own_request *r = set->idle; r; r = r->next_found)
-		handle_put(set->handles, r->index, r->handle);
+	for (struct own_request *r = set->others, *next; r; r = next) {
+		next = r->next_found;
+		if (!r->is_hosts)
+			handle_put(set->handles, r->index, r->handle);
+		else if (handle_at(set->handles, r->index) != r->handle)
+			requests_forget(r);
+	}
 	return set->code;
 }
 
@@ -295,7 +310,7 @@ TIMED_FUNCTION(Startall, (int count, char *handles), (count, handles), POINT_TO_
 
 INTERPOSE(Request_free, (void *place))
 {
-	struct own_request *r = own_at(place, 0);
+	struct own_request *r = known_at(place, 0);
 	if (r && r->is_active)
 		return refuse(r, "Request_free", is_active);
 	if (r)

@@ -44,10 +44,10 @@ bool is_missing(struct next *next);
 	static inline int plain_##Name parameters; \
 	RARE static int timed_##Name parameters \
 	{ \
-		static struct function function = {.name = #Name, .class = kind}; \
+		static struct function functions[] = {{.name = #Name, .class = kind}, {.name = #Name " for a collective", .class = COLLECTIVE}}; \
 		int64_t start = profile_enter(); \
 		int code = plain_##Name arguments; \
-		profile_function(&function, start); \
+		profile_function(&functions[kind == POINT_TO_POINT && is_for_collective], start); \
 		return code; \
 	} \
 	INTERPOSE(Name, parameters) { return profile_wants() ? timed_##Name arguments : plain_##Name arguments; } \

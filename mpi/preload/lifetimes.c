@@ -16,25 +16,28 @@
 MAKES(Comm_split, 4) MAKES(Comm_split_type, 5) MAKES(Comm_create, 3) MAKES(Cart_create, 6) MAKES(Cart_sub, 3)
 MAKES(Graph_create, 6) MAKES(Dist_graph_create, 9) MAKES(Dist_graph_create_adjacent, 10)
 
-#define FREES_COMM(Name) \
-	static int free_##Name(void *place); \
-	TIMED_FUNCTION(Name, (void *place), (place), MANAGEMENT) \
-	{ \
-		return requests_put_off(free_##Name, place, host.comm_null) ? 0 : free_##Name(place); \
-	} \
-	static int free_##Name(void *place) \
-	{ \
-		handle outer = being_freed; \
-		being_freed = session.world && place ? handle_at(place, 0) : 0; \
-		int code = HOST(Name)(place); \
-		being_freed = outer; \
-		return code; \
-	}
+static int freeing(int (*free_comm)(void *), void *place)
+{
+	handle outer = being_freed;
+	being_freed = session.world && place ? handle_at(place, 0) : 0;
+	int code = free_comm(place);
+	being_freed = outer;
+	return code;
+}
 
-FREES_COMM(Comm_free) FREES_COMM(Comm_disconnect)
+TIMED_FUNCTION(Comm_free, (void *place), (place), MANAGEMENT) { return freeing(HOST(Comm_free), place); }
+TIMED_FUNCTION(Comm_disconnect, (void *place), (place), MANAGEMENT) { return freeing(HOST(Comm_disconnect), place); }
 
-#define FREES(Name, null) \
-	INTERPOSE(Name, (void *place)) { return requests_put_off(HOST(Name), place, null) ? 0 : HOST(Name)(place); } \
-	FORWARD(Name, (void *place), (place))
+static int free_when_unused(int (*release)(void *), void *place, enum need kind, handle null)
+{
+	if (!session.world || !place || !requests_put_off(kind, handle_at(place, 0), release))
+		return release(place);
+	handle_put(place, 0, null);
+	return 0;
+}
 
-FREES(Type_free, host.type_null) FREES(Op_free, host.op_null)
+INTERPOSE(Type_free, (void *place)) { return free_when_unused(HOST(Type_free), place, NEEDS_TYPE, host.type_null); }
+FORWARD(Type_free, (void *place), (place))
+
+INTERPOSE(Op_free, (void *place)) { return free_when_unused(HOST(Op_free), place, NEEDS_OP, host.op_null); }
+FORWARD(Op_free, (void *place), (place))

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "../shim/session.h"
+#include "requests.h"
 
 _Thread_local handle being_freed;
 
@@ -16,13 +17,21 @@ static _Thread_local struct cached {
 	struct comm *comm;
 } cache[8];
 
-static int delete(handle handle, int key, void *comm, void *extra)
+static int release(void *place)
 {
-	(void)handle, (void)key, (void)extra;
-	deletions++;
+	struct comm *comm = *(struct comm **)place;
 	comm_close(comm);
 	free(comm);
 	return 0;
+}
+
+static int delete(handle freed, int key, void *value, void *extra)
+{
+	(void)freed, (void)key, (void)extra;
+	struct comm *comm = value;
+	deletions++;
+	comm->handle = host.world; /* whose handler gets the errors of its requests from now on */
+	return session.world && requests_put_off(NEEDS_COMM, (handle)comm, release) ? 0 : release(&comm);
 }
 
 static struct comm *unopened(uint64_t id)

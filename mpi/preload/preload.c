@@ -100,7 +100,11 @@ static bool served(handle word, const struct request *request, int *code)
 	TIMED_FUNCTION(Function, WITH(parameters, void *place), WITH(arguments, place), COLLECTIVE) \
 	{ \
 		int code; \
-		return session.world && requests_begin(comm, request, place, &code) ? code : pass; \
+		if (session.world && requests_begin(comm, request, place, &code)) \
+			return code; \
+		if (!(code = pass)) \
+			requests_follow(place, false); \
+		return code; \
 	}
 
 /* The host makes its own request first, which checks the arguments, and whose handle the program gets. */

@@ -13,8 +13,9 @@ enum { HASH_BITS = 10 };
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct own_request *by_hash[1 << HASH_BITS], *in_use, *spare;
 static struct put_off {
-	int (*free_handle)(void *place);
-	handle handle, null;
+	enum need kind;
+	handle thing;
+	int (*release)(void *place);
 	struct put_off *next;
 } *put_off;
 
@@ -118,31 +119,28 @@ struct search {
 
 static void compare_type(handle type, void *search) { ((struct search *)search)->found |= ((struct search *)search)->type == type; }
 
-/* The null handle says which kind it is. */
-static bool is_used(handle handle, const struct put_off *kind)
+static bool is_needed(const struct put_off *item)
 {
-	struct search search = {handle, false};
+	struct search search = {item->thing, false};
 	for (const struct own_request *r = in_use; r && !search.found; r = r->next)
-		if (kind->null == host.type_null)
+		if (item->kind == NEEDS_TYPE)
 			task_each_type(&r->task, compare_type, &search);
 		else
-			search.found = handle == (kind->null == host.op_null ? task_op(&r->task) : r->task.comm->handle);
+			search.found = item->thing == (item->kind == NEEDS_OP ? task_op(&r->task) : (handle)r->task.comm);
 	return search.found;
 }
 
-bool requests_put_off(int (*free_handle)(void *place), void *place, handle null)
+bool requests_put_off(enum need kind, handle thing, int (*release)(void *place))
 {
-	if (!atomic_load_explicit(&requests_in_use, memory_order_relaxed) || !place || !handle_at(place, 0))
+	if (!atomic_load_explicit(&requests_in_use, memory_order_relaxed) || !thing)
 		return false;
 	lock();
-	struct put_off item = {free_handle, handle_at(place, 0), null, put_off};
-	bool used = is_used(item.handle, &item);
-	if (used) {
+	struct put_off item = {kind, thing, release, put_off};
+	bool needed = is_needed(&item);
+	if (needed)
 		*(put_off = allocate(sizeof item)) = item;
-		handle_put(place, 0, null);
-	}
 	unlock();
-	return used;
+	return needed;
 }
 
 RARE static void free_unused(void)
@@ -150,14 +148,14 @@ RARE static void free_unused(void)
 	for (;;) {
 		lock();
 		struct put_off **link = &put_off, *item;
-		while ((item = *link) && is_used(item->handle, item))
+		while ((item = *link) && is_needed(item))
 			link = &item->next;
 		if (item)
 			*link = item->next;
 		unlock();
 		if (!item)
 			return;
-		item->free_handle(&item->handle);
+		item->release(&item->thing);
 		free(item);
 	}
 }
@@ -214,11 +212,24 @@ int requests_adopt(handle word, const struct request *request, void *place)
 		return 0;
 	}
 	discard(r);
-	if (!served)
+	if (!served) {
+		requests_follow(place, true);
 		return 0;
+	}
 	host.Request_free(place);
 	host.Comm_call_errhandler(comm->handle, code);
 	return code;
+}
+
+void requests_follow(const void *place, bool is_persistent)
+{
+	int is_over = false; /* a host may give one handle to all requests that are over at once */
+	if (!session.profiles || requests_find(handle_at(place, 0)) ||
+	    (!is_persistent && (host.Request_get_status(handle_at(place, 0), &is_over, &(status){0}) || is_over)))
+		return;
+	struct own_request *r = make(handle_at(place, 0));
+	r->is_hosts = true;
+	enter_use(r);
 }
 
 handle requests_complete(struct own_request *r)

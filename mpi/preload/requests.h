@@ -9,6 +9,7 @@
 
 struct own_request {
 	handle handle;
+	bool is_hosts;  /* it is only followed, and has no task */
 	bool is_active; /* started, and not yet completed by the program */
 
 	/* For the call that has found it in an array. */
@@ -37,10 +38,16 @@ void requests_start(struct own_request *r);
 /* Makes one that has ended inactive, and returns the handle that the program is to have. */
 handle requests_complete(struct own_request *r);
 
-/* Forgets an inactive persistent one, whose handle is then the host's again. */
+/* Forgets one that it follows, or an inactive persistent one, whose handle is then the host's again. */
 void requests_forget(struct own_request *r);
 
-/* If a request uses the handle at a place, it takes that, leaves null, and has it freed once none does. */
-bool requests_put_off(int (*free_handle)(void *place), void *place, handle null);
+/* What a task needs until it is closed: the handle of a datatype or of an operation, or a struct comm. */
+enum need { NEEDS_TYPE, NEEDS_OP, NEEDS_COMM };
+
+/* Reports whether a request needs something. If so, it is freed once none does, by a function that gets its address. */
+bool requests_put_off(enum need kind, handle thing, int (*release)(void *place));
+
+/* While there is a profile, Tutti follows the host's collective requests too, so that it can tell what a wait is for. */
+void requests_follow(const void *place, bool is_persistent);
 
 #endif

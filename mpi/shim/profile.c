@@ -7,7 +7,7 @@
 
 #include "../api/guest.h"
 
-_Thread_local bool is_timing;
+_Thread_local bool is_timing, is_for_collective;
 
 /* Events go to the engine in batches, since a call into Go costs as much as a short one of MPI's. */
 enum { BATCH = 256 };
@@ -39,7 +39,7 @@ void profile_start(void)
 
 int64_t profile_enter(void)
 {
-	is_timing = true;
+	is_timing = true, is_for_collective = false;
 	serve_passed_for = NULL;
 	return ticks();
 }

@@ -7,6 +7,8 @@
 
 extern _Thread_local bool is_timing; /* the thread is in a call that is being timed, and any other is the host's own */
 
+extern _Thread_local bool is_for_collective; /* that call has met a collective's request */
+
 /* Reports whether a call is to be timed. If so, profile_enter and one of the two that follow it must be called. */
 static inline bool profile_wants(void) { return __builtin_expect(session.profiles, false) && !is_timing; }
 

@@ -17,10 +17,31 @@ static int running;
 static atomic_bool has_work; /* for the program's threads */
 static bool was_polled;      /* by one of those, since the attendant last came */
 
-static bool try_lock(void) { return !atomic_flag_test_and_set_explicit(&lock, memory_order_acquire); }
+/* A call across nodes turns the host's progress with the lock held, and what runs there may start another, as MPI-IO does. */
+static _Thread_local bool is_holder;
+static struct queued *nested;
+
+static bool try_lock(void) { return !atomic_flag_test_and_set_explicit(&lock, memory_order_acquire) && (is_holder = true); }
+
+static void append(struct queued *call)
+{
+	struct queue *queue = call->queue;
+	call->next = NULL;
+	if (queue->first) {
+		queue->last->next = call;
+	} else {
+		atomic_store_explicit(&queue->first, call, memory_order_relaxed);
+		queue->next = busy, busy = queue;
+	}
+	queue->last = call;
+	running++;
+}
 
 static void unlock(void)
 {
+	for (struct queued *call; (call = nested); append(call))
+		nested = call->next;
+	is_holder = false;
 	atomic_store_explicit(&has_work, busy || unannounced, memory_order_relaxed);
 	atomic_flag_clear_explicit(&lock, memory_order_release);
 }
@@ -142,25 +163,32 @@ static bool is_long(const struct call *call)
 	return bytes > LONG;
 }
 
+RARE static bool put_aside(struct queued *call)
+{
+	struct queued **link = &nested;
+	while (*link)
+		link = &(*link)->next;
+	*link = call, call->next = NULL;
+	return call->ended = false;
+}
+
 bool queue_start(struct queue *queue, struct queued *call)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	call->attempt.begun = call->failed = false;
 	call->stuck = call->tries = 0;
-	call->next = NULL;
+	call->queue = queue;
 	bool wants_thread = !call->needs_host && is_long(call->attempt.call);
-	while (!try_lock())
+	while (!try_lock()) {
+		if (is_holder)
+			return put_aside(call);
 		sched_yield();
+	}
 	bool ended = !queue->first && attempt(call, false);
 	atomic_store_explicit(&call->ended, ended, memory_order_relaxed);
-	if (!ended && queue->first) {
-		queue->last->next = call;
-		queue->last = call;
-	} else if (!ended) {
-		atomic_store_explicit(&queue->first, queue->last = call, memory_order_relaxed);
-		queue->next = busy, busy = queue;
-	}
-	running += !ended, was_polled = true;
+	if (!ended)
+		append(call);
+	was_polled = true;
 	unlock();
 	if (!ended)
 		pthread_once(&once, start_attending);
@@ -172,6 +200,8 @@ bool queue_start(struct queue *queue, struct queued *call)
 void queue_pause(unsigned looks)
 {
 	enum { BEFORE_YIELDING = 256 };
+	if (is_holder && looks > 0)
+		session_abort("tutti: a callback of the MPI library's progress waits for a collective; list only blocking ones in TUTTI_SERVE");
 	progress_turn();
 	if (session.world->crowded || looks >= BEFORE_YIELDING)
 		sched_yield();

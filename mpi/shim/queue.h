@@ -18,6 +18,7 @@ struct queued {
 	bool failed; /* and the reason has been printed */
 	atomic_bool ended;
 
+	struct queue *queue;
 	struct queued *next;
 	unsigned tries;         /* since it last moved, */
 	int64_t stuck, look_at; /* when that was, and how long after that to ask why */

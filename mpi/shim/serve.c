@@ -9,8 +9,6 @@
 #include "idle.h"
 #include "session.h"
 
-static const char new_communicator[] = "new_communicator";
-
 /* Some hosts garble the text of an added error code. */
 RARE static int complain(const struct comm *comm)
 {
@@ -70,14 +68,14 @@ static bool is_too_new(struct comm *comm, const struct request *request)
 }
 
 /* Returns null, or why the communicator is still not set up. A non-blocking call must not wait for that. */
-RARE static const char *set_up(struct comm *comm, const struct request *request)
+RARE static const char *try_to_set_up(struct comm *comm, const struct request *request)
 {
 	if (is_too_new(comm, request))
-		return new_communicator;
+		return "new_communicator";
 	if (request->form == BLOCKING ? comm_set_up(comm) : comm_meet(comm))
 		return NULL;
 	comm->keeps_sums |= request->form == IMMEDIATE && rounds(comm, request);
-	return comm->refusal ? comm->refusal : new_communicator;
+	return comm->refusal ? comm->refusal : "new_communicator";
 }
 
 const char *serve_refusal(struct comm *comm, const struct request *request)
@@ -85,8 +83,8 @@ const char *serve_refusal(struct comm *comm, const struct request *request)
 	if (!session.settings.served[number_of(request)])
 		return comm->refusal == intercommunicator ? intercommunicator : "TUTTI_SERVE";
 	if (!comm->tutti && request->form != PERSISTENT)
-		return comm->refusal ? comm->refusal : set_up(comm, request);
-	return request->form == IMMEDIATE && comm->keeps_sums && rounds(comm, request) ? new_communicator : NULL;
+		return comm->refusal ? comm->refusal : try_to_set_up(comm, request);
+	return request->form == IMMEDIATE && comm->keeps_sums && rounds(comm, request) ? "same_bits" : NULL;
 }
 
 __attribute__((flatten)) bool serve(struct comm *comm, const struct request *request, int *code)

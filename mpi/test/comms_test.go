@@ -128,11 +128,12 @@ func TestByDefaultTheHostKeepsWhatItDoesFaster(t *testing.T) {
 		run("", "TUTTI_REPRODUCIBLE=1").servedAll(t, "allreduce")
 		run(apart).says(t, "bcast served=0 passed=1 bytes=0 passed_for_one_rank_a_node=1M:1")
 		run(apart, "TUTTI_ALGORITHM=chain").servedAll(t, "bcast")
-		o = h.run(t, job{ranks: 4, before: "export TUTTI_NODE=$((RANK / 2))", env: []string{"TUTTI_SERVE=auto"}}, h.program(t, "collectives"), "every_collective")
-		for collective, want := range map[string]string{"allreduce": "sizes=", "alltoall": "sizes=.* passed_for_between_nodes=", "scan": "bytes=0 passed_for_between_nodes="} {
-			if !regexp.MustCompile(`tutti: ` + collective + ` .*` + want).MatchString(o.stderr) {
-				t.Errorf("%s lacks %s in:\n%s", collective, want, o.stderr)
-			}
-		}
 	})
+	j := job{ranks: 4, before: "export TUTTI_NODE=$((RANK / 2))", env: []string{"TUTTI_SERVE=auto"}}
+	o := ompi4.run(t, j, ompi4.program(t, "collectives"), "every_collective")
+	for _, want := range []string{"allreduce .* sizes=", "alltoall .* sizes=.* passed_for_between_nodes=", "scan served=0 .* passed_for_between_nodes="} {
+		if !regexp.MustCompile("tutti: " + want).MatchString(o.stderr) {
+			t.Errorf("%q is not in:\n%s", want, o.stderr)
+		}
+	}
 }

@@ -1,11 +1,14 @@
 package test
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/tutti/tutti/internal/engine/profile"
 	"github.com/tutti/tutti/internal/testbed"
 )
 
@@ -147,4 +150,40 @@ func TestARequestsTroubleIsNamed(t *testing.T) {
 			t.Errorf("tutti ps says:\n%s", out.stdout)
 		}
 	})
+}
+
+func TestAContextThatIsUsedAgainMeetsOtherRanks(t *testing.T) {
+	t.Parallel()
+	component.run(t, job{ranks: 3}, component.program(t, "requests"), "context_used_again").says(t, "bcast_init served=2 passed=0")
+}
+
+func TestPersistentRequestsBeyondThePoolGoToTheHost(t *testing.T) {
+	t.Parallel()
+	out := ompi4.run(t, job{}, ompi4.program(t, "requests"), "thousands")
+	if served, passed := out.calls("allreduce_init"); served < 2000 || served+passed != 4000 {
+		t.Errorf("%d were served and %d passed on", served, passed)
+	}
+	out.says(t, "passed_for_pool_full=")
+}
+
+func TestAnActiveRequestCannotBeStartedOrFreed(t *testing.T) {
+	t.Parallel()
+	under(t, []host{ompi4, component}, func(t *testing.T, h host) {
+		h.run(t, job{}, h.program(t, "requests"), "misuse").says(t, "barrier_init served=1 passed=0")
+	})
+}
+
+func TestAProfileCountsAWaitForACollectiveAsOne(t *testing.T) {
+	t.Parallel()
+	for _, serve := range []string{"all", "none"} {
+		path := filepath.Join(t.TempDir(), "profile")
+		mpich4.run(t, job{env: []string{"TUTTI_PROFILE=" + path, "TUTTI_SERVE=" + serve}}, mpich4.program(t, "requests"), "late_rank")
+		var p profile.Profile
+		if text, err := os.ReadFile(path); err != nil || json.Unmarshal(text, &p) != nil {
+			t.Fatal(err, string(text))
+		}
+		if in := p.Ranks[0].In; in[profile.Collectives] == 0 || in[profile.PointToPoint] != 0 {
+			t.Errorf("serving %s, rank 0 has spent %v", serve, in)
+		}
+	}
 }

@@ -19,6 +19,9 @@ type firstLocations struct{ world, neighbours, profile engine.Location }
 
 const firstPool = "world"
 
+// Under a host a rank has so much for meetings, out of what the shares leave over.
+const meetingBytes = 16 << 10
+
 // shares divides a rank's shared memory among the pools. What is left over covers their heads and bitmaps.
 func (s *starter) shares(ranks int) (control, messages int, collectives board.Config) {
 	perRank := s.Settings.ShmPerRank
@@ -35,6 +38,9 @@ func (s *starter) shares(ranks int) (control, messages int, collectives board.Co
 func (s *starter) pools(ranks int) []mpool.PoolConfig {
 	control, messages, collectives := s.shares(ranks)
 	pools := append(collectives.Pools(ranks), mpool.PoolConfig{Name: firstPool, Head: int(unsafe.Sizeof(firstLocations{}))}, node.Pool(ranks, ranks*control))
+	if s.Host != nil {
+		pools = append(pools, node.MeetingPool(ranks*meetingBytes))
+	}
 	if s.OverShm {
 		pools = append(pools, builtin.Shm.Pool(ranks, ranks*messages))
 	}

@@ -290,6 +290,88 @@ static void stalled(void)
 	MPI_Waitall(2, requests, (MPI_Status[2]){{0}});
 }
 
+/* Rank 0 goes on to the same context with rank 2, before rank 1 has come to the first. */
+static void context_used_again(void)
+{
+	MPI_Group world, pair;
+	MPI_Request request;
+	start(MPI_THREAD_SINGLE);
+	MPI_Comm_group(WORLD, &world);
+	for (int peer = 1; peer <= 2; peer++) {
+		int value = rank ? 0 : 100 * peer;
+		if (rank != 0 && rank != peer)
+			continue;
+		MPI_Group_incl(world, 2, (int[]){0, peer}, &pair);
+		MPI_Comm_create_group(WORLD, pair, 0, &comm);
+		usleep(rank == 1 ? 300000 : rank == 2 ? 100000 : 0);
+		INIT(Bcast)(&value, 1, MPI_INT, 0, comm, MPI_INFO_NULL, &request);
+		MPI_Start(&request);
+		MPI_Wait(&request, MPI_STATUS_IGNORE);
+		MPI_Request_free(&request);
+		MPI_Comm_free(&comm);
+		CHECK(value == 100 * peer, "%d", value);
+	}
+}
+
+/* Rank 0 is ahead by more of them than shared memory has room for. */
+static void thousands(void)
+{
+	enum { REQUESTS = 4000 };
+	static MPI_Request requests[REQUESTS];
+	static int sums[REQUESTS];
+	start(MPI_THREAD_SINGLE);
+	usleep(100000 * rank);
+	for (int r = 0; r < REQUESTS; r++)
+		INIT(Allreduce)(&rank, &sums[r], 1, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &requests[r]);
+	for (int r = 0; r < REQUESTS; r++) {
+		MPI_Start(&requests[r]);
+		MPI_Wait(&requests[r], MPI_STATUS_IGNORE);
+		MPI_Request_free(&requests[r]);
+		CHECK(sums[r] == sum_of(0));
+	}
+}
+
+static int note_deletion(MPI_Comm comm, int key, void *deleted, void *extra)
+{
+	(void)comm, (void)key, (void)extra;
+	*(bool *)deleted = true;
+	return MPI_SUCCESS;
+}
+
+static void misuse(void)
+{
+	MPI_Request request;
+	bool deleted = false;
+	int key;
+	start(MPI_THREAD_SINGLE);
+	MPI_Comm_dup(WORLD, &comm);
+	MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+	MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+	MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_deletion, &key, NULL);
+	MPI_Comm_set_attr(comm, key, &deleted);
+	INIT(Barrier)(comm, MPI_INFO_NULL, &request);
+	if (rank == 1)
+		MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+	MPI_Start(&request);
+	if (rank == 0) {
+		CHECK(MPI_Start(&request) != MPI_SUCCESS && MPI_Request_free(&request) != MPI_SUCCESS);
+		MPI_Send(NULL, 0, MPI_INT, 1, 0, WORLD);
+	}
+	MPI_Comm_free(&comm);
+	CHECK(deleted, "Open MPI deletes attributes at once");
+	CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS && MPI_Request_free(&request) == MPI_SUCCESS);
+}
+
+static void late_rank(void)
+{
+	MPI_Request request;
+	start(MPI_THREAD_SINGLE);
+	usleep(rank * 300000);
+	comm = WORLD, count = 1;
+	begin_sum(&request);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static void abandoned(void)
 {
 	MPI_Request request;
@@ -305,6 +387,7 @@ int main(int argc, char **argv)
 {
 	return run_case(argv[argc - 1], (struct test_case[]){
 		CASE(progress_in_recv), CASE(freed_while_running), CASE(opposite_orders), CASE(mixed_with_the_hosts), CASE(chaos),
-		CASE(in_the_background), CASE(mismatch), CASE(stalled), CASE(abandoned), {0},
+		CASE(in_the_background), CASE(mismatch), CASE(stalled), CASE(abandoned), CASE(context_used_again), CASE(thousands),
+		CASE(misuse), CASE(late_rank), {0},
 	});
 }
