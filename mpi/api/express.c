@@ -102,7 +102,7 @@ static struct key key_of(const struct call *call)
 	key.overlap += call->in_place && call->dst.data != block_of(&call->src, call->comm->rank).data;
 	if (call->op->code != TUTTI_FUNCTION)
 		key.fold = kernel_for(call->op), key.element = call->op->type;
-	else if (call->element_size <= EAGER_SIZE && has_usual_mode())
+	else if (call->element_size <= EAGER_SIZE)
 		key.by_function = true, key.element = call->element_size, key.commutes = call->op->commutative;
 	return key;
 }
@@ -126,8 +126,12 @@ int express(struct call *call)
 {
 	struct key key = key_of(call);
 	const struct short_plan *plan = plan_for(call, &key);
-	if (plan)
-		return stepper_run(&call->comm->express->port, plan, key.fold, call);
+	if (plan) {
+		unsigned mode = call->op ? enter_usual_mode() : USUAL_MODE;
+		int code = stepper_run(&call->comm->express->port, plan, key.fold, call);
+		leave_usual_mode(mode);
+		return code;
+	}
 	int code = engine_call(ENTRY_RUN, call);
 	return code == TUTTI_OK && call->short_steps ? learn(call, &key) : code;
 }

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdint.h>
 
-#include "guest.h"
-
 #ifdef __x86_64__
 #define VECTORISED __attribute__((target_clones("avx2", "default"), optimize("O3")))
 #else
@@ -45,7 +43,7 @@ kernel *kernel_for(const tutti_op *op)
 		[TUTTI_INT32] = ALL(int32_t), [TUTTI_UINT32][TUTTI_SUM] = sum_int32_t, [TUTTI_FLOAT32] = ALL(float),
 		[TUTTI_INT64] = ALL(int64_t), [TUTTI_UINT64][TUTTI_SUM] = sum_int64_t, [TUTTI_FLOAT64] = ALL(double),
 	};
-	if (op->code > TUTTI_MAX || op->type > TUTTI_FLOAT64 || (op->type >= TUTTI_FLOAT32 && !has_usual_mode()))
+	if (op->code > TUTTI_MAX || op->type > TUTTI_FLOAT64)
 		return NULL;
 	return kernels[op->type][op->code];
 }

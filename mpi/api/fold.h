@@ -7,7 +7,7 @@
 /* Sets dst to a op b over so many bytes. Dst may be a or b. */
 typedef void kernel(void *dst, const void *a, const void *b, size_t bytes);
 
-/* Returns null for an operation that only the engine has. */
+/* Returns null for an operation that only the engine has. A kernel needs the usual floating-point mode. */
 kernel *kernel_for(const tutti_op *op);
 
 #endif

@@ -61,7 +61,21 @@ unsigned get_mode(void) { return __builtin_aarch64_get_fpcr(); }
 void set_mode(unsigned mode) { __builtin_aarch64_set_fpcr(mode); }
 #endif
 
-bool has_usual_mode(void) { return (get_mode() & ~STICKY_FLAGS) == USUAL_MODE; }
+static bool is_usual(unsigned mode) { return (mode & ~STICKY_FLAGS) == USUAL_MODE; }
+
+unsigned enter_usual_mode(void)
+{
+	unsigned mode = get_mode();
+	if (!is_usual(mode))
+		set_mode(USUAL_MODE);
+	return mode;
+}
+
+void leave_usual_mode(unsigned before)
+{
+	if (!is_usual(before))
+		set_mode(before);
+}
 
 bool is_admitted(void) { return thread.known; }
 
@@ -138,13 +152,9 @@ RARE static bool admit_thread(void)
 
 __attribute__((noinline)) int engine_call(enum entry entry, void *arguments)
 {
-	unsigned mode = get_mode();
-	bool unusual = (mode & ~STICKY_FLAGS) != USUAL_MODE;
-	if (unusual)
-		set_mode(USUAL_MODE);
+	unsigned mode = enter_usual_mode();
 	int code = thread.known || admit_thread() ? entries[entry](arguments, thread.error) : fail(unusable_code, "%s", unusable);
-	if (unusual)
-		set_mode(mode);
+	leave_usual_mode(mode);
 	return code;
 }
 

@@ -35,8 +35,9 @@ enum { USUAL_MODE = 0x1f80 };
 enum { USUAL_MODE = 0 };
 #endif
 
-/* Reports whether the thread's floating-point mode is the one in which the engine computes. */
-bool has_usual_mode(void);
+/* Between these two the thread has the mode in which the engine computes. The second takes what the first returns. */
+unsigned enter_usual_mode(void);
+void leave_usual_mode(unsigned before);
 
 /* Sets the text for tutti_error, and returns code. */
 int fail(int code, const char *format, ...) __attribute__((format(printf, 2, 3), cold));

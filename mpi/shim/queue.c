@@ -58,20 +58,16 @@ static void plan_look(struct queued *call)
 		call->attempt.pending = running, call->look_at = waited + (waited < MOST_APART ? waited : MOST_APART);
 }
 
-/* Reports whether the call has ended. The program may change its floating-point mode between two attempts. */
+/* Reports whether the call has ended. */
 static bool attempt(struct queued *call, bool lingers)
 {
 	enum { WITHOUT_THE_CLOCK = 2 };
 	call->attempt.lingers = lingers, call->attempt.pending = 0;
 	if (call->tries++ >= WITHOUT_THE_CLOCK)
 		plan_look(call);
-	unsigned mode = get_mode();
-	bool unusual = !has_usual_mode();
-	if (unusual)
-		set_mode(USUAL_MODE);
+	unsigned mode = enter_usual_mode();
 	call->failed = express_advance(&call->attempt) != TUTTI_OK;
-	if (unusual)
-		set_mode(mode);
+	leave_usual_mode(mode);
 	if (call->failed) /* the program may be blocked elsewhere for that very reason */
 		fprintf(stderr, "%s\n", tutti_error());
 	if (call->attempt.moved && call->stuck)

@@ -39,7 +39,7 @@ func (r *Recorder) End(job *Job) (*Profile, error) {
 	}
 	// All go through their groups in one order, so none waits for another in a circle.
 	for _, text := range slices.Sorted(maps.Keys(r.groups)) {
-		if err := r.groups[text].findWaits(job.Peers, job.Rank, between(r.clock, last)); err != nil {
+		if err := r.groups[text].findWaits(job.Peers, job.Rank, r.list, between(r.clock, last)); err != nil {
 			return nil, err
 		}
 	}

@@ -14,6 +14,7 @@ type Recorder struct {
 	mu        sync.Mutex
 	groups    map[string]*Group // by their members
 	rows      map[rowKey]*row
+	list      []*row
 	functions map[string]*Function
 	started   Time
 	clock     reading // at the start
@@ -64,6 +65,7 @@ type rowKey struct {
 
 type row struct {
 	Cost
+	index int32 // in the recorder's list
 	sites map[*Place]*Cost
 
 	// Of the sample, with each call weighted by how many it stands for.
@@ -92,8 +94,8 @@ func (r *Recorder) LineOf(c *Call) (l Line) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if l.row = r.rows[key]; l.row == nil {
-		l.row = &row{sites: map[*Place]*Cost{}, waited: map[int]float64{}}
-		r.rows[key] = l.row
+		l.row = &row{index: int32(len(r.list)), sites: map[*Place]*Cost{}, waited: map[int]float64{}}
+		r.rows[key], r.list = l.row, append(r.list, l.row)
 	}
 	if l.site = l.row.sites[c.Place]; l.site == nil && c.Place != nil {
 		l.site = new(Cost)
@@ -116,7 +118,7 @@ func (l Line) Add(start, end Time, root, placeWeight int) {
 		l.site.add(Cost{weight, float64(weight) * seconds})
 	}
 	if l.sequence != nil {
-		l.sequence.add(sample{start, end, l.row, int32(root), 0})
+		l.sequence.add(sample{start, end, l.row.index, int32(root), 0})
 	}
 }
 

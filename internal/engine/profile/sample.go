@@ -11,7 +11,7 @@ type sequence struct {
 
 type sample struct {
 	start, end Time
-	row        *row
+	row        int32 // its index, since the collector would have to follow a pointer
 	root       int32
 	weight     uint32 // how many calls it stands for
 }

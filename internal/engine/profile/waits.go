@@ -28,7 +28,7 @@ func asArrivals(data []byte) []arrivals {
 }
 
 // findWaits has the members of a group compare their samples, and enters this rank's waits in their rows.
-func (g *Group) findWaits(peers Peers, rank int, common func(Time) Time) error {
+func (g *Group) findWaits(peers Peers, rank int, rows []*row, common func(Time) Time) error {
 	t := newTree(peers, g.members, rank)
 	// The first member's names count, so that all exchange as many messages even if their calls have differed.
 	names, err := t.down([]byte(strings.Join(slices.Sorted(maps.Keys(g.sequences)), " ")))
@@ -45,7 +45,7 @@ func (g *Group) findWaits(peers Peers, rank int, common func(Time) Time) error {
 			return err
 		}
 		for i := range min(len(own), len(all)) {
-			own[i].enter(name, rank, all[i], common)
+			own[i].enter(rows[own[i].row], name, rank, all[i], common)
 		}
 	}
 	return nil
@@ -75,7 +75,7 @@ func compare(t *tree, own []sample, rank int, common func(Time) Time) ([]arrival
 }
 
 // enter notes how long the call waited: until the last of the ranks that it needs came.
-func (s *sample) enter(collective string, rank int, all arrivals, common func(Time) Time) {
+func (s *sample) enter(w *row, collective string, rank int, all arrivals, common func(Time) Time) {
 	start, end, weight := common(s.start), common(s.end), float64(s.weight)
 	until, late := all.last, int(all.lastRank)
 	fromRoot, isRoot := collective == "bcast" || strings.HasPrefix(collective, "scatter"), int(s.root) == rank
@@ -86,8 +86,8 @@ func (s *sample) enter(collective string, rank int, all arrivals, common func(Ti
 	case !needsAll && until > end: // it has finished without that rank
 		until = start
 	}
-	s.row.sampled += weight * time.Duration(end-start).Seconds()
+	w.sampled += weight * time.Duration(end-start).Seconds()
 	if until = min(until, end); until > start { // clocks may be a little apart
-		s.row.waited[late] += weight * time.Duration(until-start).Seconds()
+		w.waited[late] += weight * time.Duration(until-start).Seconds()
 	}
 }
