@@ -79,10 +79,12 @@ func (r *Request) status() (Status, error) {
 	return received(&in, length, r.engine().Transfer().Element)
 }
 
-// WaitAll waits for each of the requests, even after an error, and returns the first error.
+// WaitAll waits for each of the requests that is not nil, even after an error, and returns the first error.
 func WaitAll(ctx context.Context, requests ...*Request) (err error) {
 	for _, r := range requests {
-		err = cmp.Or(err, r.Wait(ctx))
+		if r != nil {
+			err = cmp.Or(err, r.Wait(ctx))
+		}
 	}
 	return err
 }

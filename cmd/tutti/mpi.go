@@ -14,7 +14,7 @@ func newMPI() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mpi PROG [ARGS...]",
 		Short: "Run an unchanged MPI program with Tutti underneath",
-		Long: `Run one rank of an MPI program, with Tutti serving its blocking collectives.
+		Long: `Run one rank of an MPI program, with Tutti serving its collectives.
 It goes between the MPI's own launcher and the program.
 
 TUTTI_STATS=1 shows what was served, and TUTTI_SERVE limits it.`,

@@ -11,6 +11,7 @@ import (
 	"github.com/tutti/tutti/cmd/tutti/internal/tune"
 	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/config"
+	"github.com/tutti/tutti/internal/engine/profile"
 	"github.com/tutti/tutti/internal/rules"
 )
 
@@ -45,7 +46,7 @@ func (t *tuneCommand) useProfile(ranks int, log io.Writer) error {
 	}
 	calls := costliestCalls(r.Profiles[0], t.cfg.Kinds)
 	if len(calls) == 0 && len(t.cfg.Kinds) == 0 {
-		return fmt.Errorf("%s has no call to tune for; leave out --profile, or name the collectives", t.profile)
+		return fmt.Errorf("%s has no call to tune for, since neighbourhood collectives and most v-forms have only one algorithm; leave out --profile, or name the collectives", t.profile)
 	}
 	for _, c := range takeCalls(&t.cfg, calls, ranks) {
 		fmt.Fprintf(log, "tutti: leaving out %v of %s, which would take too much memory beside the others; name it in another run\n", c.kind, config.FormatSize(c.size))
@@ -82,7 +83,7 @@ func costliestCalls(s *report.Summary, only []coll.Kind) (calls []profiledCall) 
 }
 
 func tunableCall(row report.Collective) (profiledCall, bool) {
-	kind, err := rules.ParseKind(strings.TrimSuffix(row.Name, "_block"))
+	kind, err := rules.ParseKind(strings.TrimSuffix(profile.Blocking(row.Name), "_block"))
 	if err != nil || !report.Servable(row.Key) || row.Ranks < 2 || kind == coll.Gatherv || kind == coll.Scatterv || kind == coll.Alltoallv {
 		return profiledCall{}, false
 	}

@@ -105,13 +105,17 @@ func (c *Comm) Meet(list ranks.List, key uint64) (*Comm, error) {
 	}
 }
 
-// NameForHost gives a communicator from Form or Meet the name by which errors call it. A host has its own handle for the
-// world, and the first communicator like it is likely to be that.
-func (c *Comm) NameForHost(isOfRequest bool) {
-	if c.layout == c.process.Nodes && (isOfRequest || !c.process.NamedWorld.Swap(true)) {
+// NameForHost gives a communicator from Form or Meet the name by which errors call it.
+func (c *Comm) NameForHost(isWorld, isOfRequest bool) {
+	if isWorld {
 		c.history.Name = 0
 	}
 	if isOfRequest {
 		c.history.Name |= agree.Persistent
 	}
+}
+
+// IsFirstLikeTheWorld is for a host that has its own handle for the world, and does not say which that is.
+func (c *Comm) IsFirstLikeTheWorld() bool {
+	return c.layout == c.process.Nodes && !c.process.NamedWorld.Swap(true)
 }

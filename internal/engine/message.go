@@ -161,6 +161,6 @@ func (c *Comm) recordNeighborhood(b *p2p.Batch, start profile.Time) {
 		c.process.Stats.Served(name, b.Bytes(), time.Duration(profile.Now()-start))
 	}
 	if c.process.RecordsCalls() {
-		c.recordMessages(name, start)
+		c.recordCollective(&profile.Call{Name: name, Bytes: b.Bytes(), Root: -1, Start: start, End: profile.Now()})
 	}
 }

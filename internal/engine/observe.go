@@ -19,15 +19,19 @@ func (c *Comm) runObserved(ctx context.Context, collective string) error {
 	if call.End = profile.Now(); p.Stats != nil {
 		p.Stats.Served(collective, call.Bytes, time.Duration(call.End-call.Start))
 	}
-	if err != nil || !p.RecordsCalls() {
-		return err
+	if err == nil && p.RecordsCalls() {
+		c.recordCollective(&call)
 	}
+	return err
+}
+
+func (c *Comm) recordCollective(call *profile.Call) {
+	p := c.process
 	if c.profiled == nil {
 		c.profiled = p.Profile.Group(c.members)
 	}
 	if call.Group = c.profiled; p.Host == nil {
 		call.Place = p.Callers.Find()
 	}
-	p.Profile.Collective(&call)
-	return nil
+	p.Profile.Collective(call)
 }

@@ -163,7 +163,7 @@ func tuttiCreate(in *C.struct_creation, text *C.char) (code C.int) {
 	if e := in.edges; e != nil {
 		c.SetEdges(intsOf(e.from, e.in), intsOf(e.to, e.out), bool(e.is_grid))
 	}
-	c.NameForHost(bool(in.is_of_request))
+	c.NameForHost(in.identity == C.THE_WORLD || in.identity == C.LIKE_ANY && c.IsFirstLikeTheWorld(), bool(in.is_of_request))
 	c.export(in.comm)
 	return C.TUTTI_OK
 }

@@ -96,6 +96,7 @@ struct creation {
 	void *context;
 	uint64_t key;              /* if not 0, takes the place of both, as in engine.Comm's Meet */
 	const struct edges *edges; /* may be null */
+	enum { LIKE_ANY, THE_WORLD, NOT_THE_WORLD } identity; /* for errors to name it by */
 	bool is_of_request;        /* it is a persistent request's channel */
 };
 
@@ -237,7 +238,8 @@ struct timed_call {
 	int64_t start, end;
 	enum class class;
 	int64_t calls; /* more than one in the total of a function */
-	/* The rest is for a blocking collective. */
+	uintptr_t request; /* or 0. With a communicator the call starts that request, and without it waits for it or tests it. */
+	/* The rest is for a collective. */
 	int communicator; /* from tuttiNameComm, or 0 for any other call */
 	int root;         /* or -1 */
 	int site_weight;  /* how many calls this one stands for in the site's cost */

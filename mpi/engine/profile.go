@@ -14,11 +14,12 @@ import (
 
 // An observer turns the shim's events into a profile's calls. The shim lets one thread use it at a time.
 type observer struct {
-	texts   map[*C.char]string
-	places  map[C.uintptr_t]*profile.Place
-	comms   []observedComm // by their numbers, from 1
-	numbers map[commKey]int
-	lines   [256]cachedLine
+	texts    map[*C.char]string
+	places   map[C.uintptr_t]*profile.Place
+	comms    []observedComm // by their numbers, from 1
+	numbers  map[commKey]int
+	requests map[C.uintptr_t]profile.Entry // their last starts
+	lines    [256]cachedLine
 }
 
 type commKey struct {
@@ -36,7 +37,8 @@ func newObserver(in *C.struct_observer) (*observer, func(*profile.Profile)) {
 	library, _, _ := strings.Cut(C.GoString(in.library), "\n")
 	library, _, _ = strings.Cut(library, ",")
 	only := bool(in.only_collectives)
-	return &observer{texts: map[*C.char]string{}, places: map[C.uintptr_t]*profile.Place{}, numbers: map[commKey]int{}},
+	return &observer{texts: map[*C.char]string{}, places: map[C.uintptr_t]*profile.Place{}, numbers: map[commKey]int{},
+			requests: map[C.uintptr_t]profile.Entry{}},
 		func(p *profile.Profile) {
 			p.Library, p.OnlyCollectives = strings.Join(strings.Fields(library), " "), only
 		}
@@ -85,6 +87,11 @@ func tuttiRecord(in *C.struct_timed_calls, text *C.char) (code C.int) {
 	for i := range events {
 		e := &events[i]
 		start, end := profile.Time(e.start), profile.Time(e.end)
+		if e.communicator == 0 && e.request != 0 {
+			entry := o.requests[e.request]
+			entry.Extend(start, end)
+			continue
+		}
 		if e.communicator == 0 {
 			recorder.Function(o.text(e.name), profile.Classes[e.class], int(e.calls), end-start)
 			continue
@@ -93,7 +100,9 @@ func tuttiRecord(in *C.struct_timed_calls, text *C.char) (code C.int) {
 		if e.root >= 0 && c.group != nil {
 			root = c.members.At(int(e.root))
 		}
-		o.lineOf(recorder, e).Add(start, end, root, int(e.site_weight))
+		if entry := o.lineOf(recorder, e).Add(start, end, root, int(e.site_weight)); e.request != 0 {
+			o.requests[e.request] = entry
+		}
 	}
 	return C.TUTTI_OK
 }

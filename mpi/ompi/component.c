@@ -66,13 +66,13 @@ static bool is_programs(void *site, struct sites *known)
 		tutti_module_t *module = (tutti_module_t *)base; \
 		const struct request *request = &(struct request){.collective = IS_##Name, __VA_ARGS__}; \
 		bool nested = module->busy, timed = !nested && profile_wants(); \
-		int64_t start = timed ? profile_enter() : 0; \
+		int64_t start = timed ? profile_enter(__builtin_return_address(0)) : 0; \
 		int code; \
 		module->busy = true; \
 		if (nested || !session.world || !serve(comm_of(module, comm), request, &code)) \
 			code = module->fallback.name(SPREAD arguments, module->fallback.name##_module); \
 		if (timed) \
-			profile_collective(&module->comm, request, code, start, __builtin_return_address(0)); \
+			profile_collective(&module->comm, request, code, start); \
 		module->busy = nested; \
 		return code; \
 	}
@@ -81,20 +81,22 @@ EACH_COLLECTIVE(DEFINE)
 #define DEFINE_FORM(Name, name, in_form, parameters, arguments, ...) \
 	static int run_##name(SPREAD parameters, mca_coll_base_module_t *base) \
 	{ \
-		static struct function function = {#name, in_form == IMMEDIATE ? COLLECTIVE : MANAGEMENT, 0, 0, NULL}; \
+		static struct function function = {#name, MANAGEMENT, 0, 0, NULL}; \
 		static struct sites sites; \
 		tutti_module_t *module = (tutti_module_t *)base; \
 		const struct request *request = &(struct request){.collective = IS_##Name, .form = in_form, __VA_ARGS__}; \
 		if (!session.world || !is_programs(__builtin_return_address(0), &sites) || module->busy) \
 			return module->fallback.name(SPREAD arguments, module->fallback.name##_module); \
 		bool timed = profile_wants(); \
-		int64_t start = timed ? profile_enter() : 0; \
+		int64_t start = timed ? profile_enter(__builtin_return_address(0)) : 0; \
 		int code; \
 		module->busy = true; \
 		if (!request_make(comm_of(module, comm), request, place, &code)) \
 			code = module->fallback.name(SPREAD arguments, module->fallback.name##_module); \
 		module->busy = false; \
-		if (timed) \
+		if (timed && in_form == IMMEDIATE) \
+			profile_collective(&module->comm, request, code, start); \
+		else if (timed) \
 			profile_function(&function, start); \
 		return code; \
 	}

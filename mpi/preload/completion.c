@@ -13,15 +13,15 @@ static bool any_in_use(void) { return __builtin_expect(atomic_load_explicit(&req
 static struct own_request *known_at(void *handles, int i)
 {
 	struct own_request *r = any_in_use() && handles ? requests_find(handle_at(handles, i)) : NULL;
-	if (!r || !(r->is_active || r->task.is_persistent || r->is_hosts))
-		return NULL;
-	is_for_collective = true;
-	return r;
+	return r && (r->is_active || r->task.is_persistent || r->is_hosts) ? r : NULL;
 }
 
-static struct own_request *own_at(void *handles, int i)
+/* Returns null for one of the host's. */
+static struct own_request *to_start(void *handles, int i)
 {
 	struct own_request *r = known_at(handles, i);
+	if (r && is_timing)
+		profile_meet(&r->description, true);
 	return r && !r->is_hosts ? r : NULL;
 }
 
@@ -45,6 +45,8 @@ static bool open_set(struct set *set, int count, void *handles, void *statuses, 
 		struct own_request *r = known_at(handles, i);
 		if (!r)
 			continue;
+		if (is_timing && (r->is_active || r->is_hosts))
+			profile_meet(&r->description, false);
 		struct own_request **list = r->is_active ? &set->own : &set->others;
 		r->index = i, r->next_found = *list, *list = r;
 		if (!r->is_hosts)
@@ -289,7 +291,7 @@ __attribute__((flatten)) static int start(struct own_request *r)
 
 TIMED_FUNCTION(Start, (void *place), (place), POINT_TO_POINT)
 {
-	struct own_request *r = own_at(place, 0);
+	struct own_request *r = to_start(place, 0);
 	return r ? start(r) : HOST(Start)(place);
 }
 
@@ -298,7 +300,7 @@ TIMED_FUNCTION(Startall, (int count, char *handles), (count, handles), POINT_TO_
 {
 	int size = host.abi == ABI_MPICH ? sizeof(uint32_t) : sizeof(handle), from = 0, code = 0;
 	for (int i = 0; i < count && any_in_use() && !code; i++) {
-		struct own_request *r = own_at(handles, i);
+		struct own_request *r = to_start(handles, i);
 		if (!r)
 			continue;
 		code = from < i ? HOST(Startall)(i - from, handles + from * size) : 0;
@@ -321,7 +323,7 @@ FORWARD(Request_free, (void *place), (place))
 
 INTERPOSE(Cancel, (void *place))
 {
-	struct own_request *r = own_at(place, 0);
-	return r ? refuse(r, "Cancel", "is a collective's, which MPI does not let a program cancel") : HOST(Cancel)(place);
+	struct own_request *r = known_at(place, 0);
+	return r && !r->is_hosts ? refuse(r, "Cancel", "is a collective's, which MPI does not let a program cancel") : HOST(Cancel)(place);
 }
 FORWARD(Cancel, (void *place), (place))

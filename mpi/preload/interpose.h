@@ -42,15 +42,18 @@ bool is_missing(struct next *next);
  * test and a jump. */
 #define TIMED_FUNCTION(Name, parameters, arguments, kind) \
 	static inline int plain_##Name parameters; \
-	RARE static int timed_##Name parameters \
+	RARE static int timed_##Name(void *site, SPREAD parameters) \
 	{ \
-		static struct function functions[] = {{.name = #Name, .class = kind}, {.name = #Name " for a collective", .class = COLLECTIVE}}; \
-		int64_t start = profile_enter(); \
+		static struct function function = {.name = #Name, .class = kind}; \
+		int64_t start = profile_enter(site); \
 		int code = plain_##Name arguments; \
-		profile_function(&functions[kind == POINT_TO_POINT && is_for_collective], start); \
+		profile_function(&function, start); \
 		return code; \
 	} \
-	INTERPOSE(Name, parameters) { return profile_wants() ? timed_##Name arguments : plain_##Name arguments; } \
+	INTERPOSE(Name, parameters) \
+	{ \
+		return profile_wants() ? timed_##Name(__builtin_return_address(0), SPREAD arguments) : plain_##Name arguments; \
+	} \
 	FORWARD(Name, parameters, arguments) \
 	static inline int plain_##Name parameters
 

@@ -55,9 +55,9 @@ static bool served(handle word, const struct request *request, int *code)
 #define DEFINE_TIMED(Name, parameters, arguments, request) \
 	RARE static int timed_##Name(void *site, SPREAD parameters) \
 	{ \
-		int64_t start = profile_enter(); \
+		int64_t start = profile_enter(site); \
 		int code = own_##Name arguments; \
-		profile_collective(code ? NULL : lookup(handle_of(comm)), request, code, start, site); \
+		profile_collective(code ? NULL : lookup(handle_of(comm)), request, code, start); \
 		return code; \
 	}
 
@@ -100,10 +100,10 @@ static bool served(handle word, const struct request *request, int *code)
 	TIMED_FUNCTION(Function, WITH(parameters, void *place), WITH(arguments, place), COLLECTIVE) \
 	{ \
 		int code; \
-		if (session.world && requests_begin(comm, request, place, &code)) \
-			return code; \
-		if (!(code = pass)) \
-			requests_follow(place, false); \
+		if (!session.world || !requests_begin(comm, request, place, &code)) \
+			code = pass; \
+		if (is_timing && !code) \
+			requests_observe(comm, request, place); \
 		return code; \
 	}
 
@@ -112,7 +112,11 @@ static bool served(handle word, const struct request *request, int *code)
 	TIMED_FUNCTION(Function, WITH(parameters, handle info, void *place), WITH(arguments, info, place), MANAGEMENT) \
 	{ \
 		int code = pass; \
-		return code || !session.world ? code : requests_adopt(comm, request, place); \
+		if (!code && session.world) \
+			code = requests_adopt(comm, request, place); \
+		if (is_timing && !code) \
+			requests_observe(comm, request, place); \
+		return code; \
 	}
 
 /* Open MPI 4 has the persistent forms under another prefix. */

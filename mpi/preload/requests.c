@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "../shim/session.h"
+#include "../shim/profile.h"
 #include "lookup.h"
 
 atomic_int requests_in_use;
@@ -193,6 +193,7 @@ __attribute__((flatten)) bool requests_begin(handle word, const struct request *
 			host.Comm_call_errhandler(comm->handle, *code);
 		return served;
 	}
+	r->description.communicator = 0;
 	requests_start(r);
 	enter_use(r);
 	handle_put(place, 0, r->handle);
@@ -212,24 +213,31 @@ int requests_adopt(handle word, const struct request *request, void *place)
 		return 0;
 	}
 	discard(r);
-	if (!served) {
-		requests_follow(place, true);
+	if (!served)
 		return 0;
-	}
 	host.Request_free(place);
 	host.Comm_call_errhandler(comm->handle, code);
 	return code;
 }
 
-void requests_follow(const void *place, bool is_persistent)
+RARE void requests_observe(handle word, const struct request *request, const void *place)
 {
+	static _Thread_local struct timed_call unfollowed;
+	struct comm *comm = lookup(handle_of(word));
+	struct own_request *r = requests_find(handle_at(place, 0));
 	int is_over = false; /* a host may give one handle to all requests that are over at once */
-	if (!session.profiles || requests_find(handle_at(place, 0)) ||
-	    (!is_persistent && (host.Request_get_status(handle_at(place, 0), &is_over, &(status){0}) || is_over)))
+	if (!r && request->form == IMMEDIATE)
+		host.Request_get_status(handle_at(place, 0), &is_over, &(status){0});
+	if (!comm)
 		return;
-	struct own_request *r = make(handle_at(place, 0));
-	r->is_hosts = true;
-	enter_use(r);
+	if (!r && !is_over) {
+		(r = make(handle_at(place, 0)))->is_hosts = true;
+		enter_use(r);
+	}
+	struct timed_call *description = r ? &r->description : &unfollowed;
+	profile_describe(description, comm, request);
+	if (request->form == IMMEDIATE)
+		profile_meet(description, true);
 }
 
 handle requests_complete(struct own_request *r)

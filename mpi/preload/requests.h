@@ -18,6 +18,7 @@ struct own_request {
 
 	struct own_request *same_hash;
 	struct own_request *previous, *next; /* of those that are in use, or else of the spare ones */
+	struct timed_call description;
 	struct task task;
 };
 
@@ -47,7 +48,7 @@ enum need { NEEDS_TYPE, NEEDS_OP, NEEDS_COMM };
 /* Reports whether a request needs something. If so, it is freed once none does, by a function that gets its address. */
 bool requests_put_off(enum need kind, handle thing, int (*release)(void *place));
 
-/* While there is a profile, Tutti follows the host's collective requests too, so that it can tell what a wait is for. */
-void requests_follow(const void *place, bool is_persistent);
+/* Describes a new request for the profile. Tutti follows the host's too then, so that it can tell what a wait is for. */
+void requests_observe(handle comm, const struct request *request, const void *place);
 
 #endif

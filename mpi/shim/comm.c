@@ -153,8 +153,9 @@ static bool set_up(struct comm *comm, uint64_t key, bool is_channel)
 {
 	int *ranks;
 	struct edges *edges = topology_read(comm->handle);
+	int identity = comm->handle == host.world ? THE_WORLD : NOT_THE_WORLD;
 	if (comm_find_members(comm, &ranks))
-		comm->refusal = create(comm, &(struct creation){session.world, NULL, ranks, comm->size, NULL, comm_combine, &comm->handle, key, edges, is_channel});
+		comm->refusal = create(comm, &(struct creation){session.world, NULL, ranks, comm->size, NULL, comm_combine, &comm->handle, key, edges, identity, is_channel});
 	else
 		comm->refusal = "other_world";
 	free(ranks);

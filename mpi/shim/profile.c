@@ -7,7 +7,14 @@
 
 #include "../api/guest.h"
 
-_Thread_local bool is_timing, is_for_collective;
+_Thread_local bool is_timing;
+
+/* What the call that is being timed has met. */
+static _Thread_local struct {
+	void *site;
+	int count, room;
+	struct timed_call *requests;
+} met;
 
 /* Events go to the engine in batches, since a call into Go costs as much as a short one of MPI's. */
 enum { BATCH = 256 };
@@ -37,9 +44,9 @@ void profile_start(void)
 	session.profiles = session.settings.profile;
 }
 
-int64_t profile_enter(void)
+int64_t profile_enter(void *site)
 {
-	is_timing = true, is_for_collective = false;
+	is_timing = true, met.site = site, met.count = 0;
 	serve_passed_for = NULL;
 	return ticks();
 }
@@ -68,9 +75,32 @@ static void add(const struct timed_call *event)
 
 static struct function *functions;
 
+void profile_meet(struct timed_call *description, bool starts)
+{
+	if (!is_timing || !description->communicator || (!starts && !description->request))
+		return;
+	if (met.count == met.room && !(met.requests = realloc(met.requests, (met.room = 2 * met.room + 4) * sizeof *met.requests)))
+		session_abort("tutti: no memory for the profile");
+	description->request = (uintptr_t)description;
+	met.requests[met.count++] = starts ? *description : (struct timed_call){.request = description->request};
+}
+
+/* The requests share its time evenly. */
+static void add_met(int64_t start, int64_t took)
+{
+	for (struct timed_call *e = met.requests; e < met.requests + met.count; e++) {
+		e->start = e->communicator ? start : start + took - took / met.count, e->end = e->start + took / met.count;
+		add(e);
+	}
+}
+
 void profile_function(struct function *function, int64_t start)
 {
 	int64_t took = ticks() - start;
+	if (met.count) {
+		add_met(start, took);
+		return;
+	}
 	session_lock(&mutex);
 	function->time += took;
 	if (function->calls++ == 0)
@@ -128,9 +158,10 @@ static void *unwind(int depth, int *found_at)
 }
 
 /* Behind a binding, only a sample of the short calls has its site found, and an ever smaller one. */
-static void find_site(struct timed_call *event, void *direct)
+static void find_site(struct timed_call *event, bool may_skip)
 {
-	enum { MOST_FRAMES = 10, LONG_CALL = 500 * 1000, ALL_AT_FIRST = 256, AT_MOST_ONE_IN = 512 };
+	void *direct = met.site;
+	enum { MOST_FRAMES = 12, LONG_CALL = 500 * 1000, ALL_AT_FIRST = 256, AT_MOST_ONE_IN = 512 };
 	static _Thread_local uint64_t random, calls;
 	static _Thread_local int last_frame;
 	event->site_weight = 1;
@@ -138,7 +169,7 @@ static void find_site(struct timed_call *event, void *direct)
 		event->site = (uintptr_t)direct;
 		return;
 	}
-	if ((event->end - event->start) * tick_length < LONG_CALL) {
+	if (may_skip && (event->end - event->start) * tick_length < LONG_CALL) {
 		event->site_weight = ++calls / ALL_AT_FIRST < AT_MOST_ONE_IN ? 1 + calls / ALL_AT_FIRST : AT_MOST_ONE_IN;
 		random = random * 6364136223846793005 + 1442695040888963407;
 		if ((random >> 32) * event->site_weight >> 32)
@@ -165,18 +196,32 @@ static void name_comm(struct comm *comm)
 
 enum { ROOTED = 1 << IS_Bcast | 1 << IS_Reduce | 1 << IS_Gather | 1 << IS_Gatherv | 1 << IS_Scatter | 1 << IS_Scatterv };
 
-void profile_collective(struct comm *comm, const struct request *request, int code, int64_t start, void *site)
+static void describe(struct timed_call *event, struct comm *comm, const struct request *request)
 {
-	enum collective collective = request->collective;
-	struct timed_call event = {name_of(request), start, ticks(), COLLECTIVE, 1, .root = -1, .passed_for = serve_passed_for};
-	if (comm && !code) {
-		if (!comm->profile_number)
-			name_comm(comm);
-		event.communicator = comm->profile_number;
-		event.bytes = operation_length(comm, request);
-		if (ROOTED >> collective & 1)
-			event.root = request->root;
-		find_site(&event, site);
-	}
+	if (!comm->profile_number)
+		name_comm(comm);
+	event->communicator = comm->profile_number;
+	event->bytes = operation_length(comm, request);
+	if (ROOTED >> request->collective & 1)
+		event->root = request->root;
+	find_site(event, request->form != PERSISTENT);
+}
+
+static struct timed_call event_of(const struct request *request, int64_t start, int64_t end)
+{
+	return (struct timed_call){name_of(request), start, end, COLLECTIVE, 1, .root = -1, .passed_for = serve_passed_for};
+}
+
+void profile_describe(struct timed_call *description, struct comm *comm, const struct request *request)
+{
+	*description = event_of(request, 0, 0);
+	describe(description, comm, request);
+}
+
+void profile_collective(struct comm *comm, const struct request *request, int code, int64_t start)
+{
+	struct timed_call event = event_of(request, start, ticks());
+	if (comm && !code)
+		describe(&event, comm, request);
 	add(&event);
 }

@@ -219,6 +219,8 @@ __attribute__((noinline)) void queue_await_all(const struct queue *queue)
 
 void queue_stop(void)
 {
+	if (has_work)
+		fprintf(stderr, "tutti: rank %d has called MPI_Finalize with collective requests still running; complete them first, as with MPI_Wait\n", session.rank);
 	for (unsigned looks = 0; has_work; looks++)
 		if (!advance(false))
 			queue_pause(looks);

@@ -7,6 +7,7 @@
 #include "../api/express.h"
 #include "../api/guest.h"
 #include "idle.h"
+#include "progress.h"
 #include "session.h"
 
 /* Some hosts garble the text of an added error code. */
@@ -70,12 +71,14 @@ static bool is_too_new(struct comm *comm, const struct request *request)
 /* Returns null, or why the communicator is still not set up. A non-blocking call must not wait for that. */
 RARE static const char *try_to_set_up(struct comm *comm, const struct request *request)
 {
+	if (request->form == IMMEDIATE) /* a communicator with requests is seldom one that is soon freed */
+		comm->work_left = 0;
 	if (is_too_new(comm, request))
 		return "new_communicator";
 	if (request->form == BLOCKING ? comm_set_up(comm) : comm_meet(comm))
 		return NULL;
 	comm->keeps_sums |= request->form == IMMEDIATE && rounds(comm, request);
-	return comm->refusal ? comm->refusal : "new_communicator";
+	return comm->refusal ? comm->refusal : comm->spans_nodes && !progress_has_hooks() ? "progress" : "new_communicator";
 }
 
 const char *serve_refusal(struct comm *comm, const struct request *request)

@@ -95,3 +95,19 @@ func TestProfileCountsCallsAlikeWhoeverRunsThem(t *testing.T) {
 		}
 	})
 }
+
+func TestProfileFollowsRequestsAndPassesBlameOn(t *testing.T) {
+	t.Parallel()
+	for _, serve := range []string{"all", "none"} {
+		p, _, _ := ompi4.profile(t, job{ranks: 3, env: []string{"TUTTI_SERVE=" + serve}}, ompi4.program(t, "requests"), "late_rank")
+		for _, name := range []string{"iallreduce", "bcast_init"} {
+			i := slices.IndexFunc(p.Collectives, func(c profile.Collective) bool { return c.Name == name })
+			if i < 0 || p.Collectives[i].Waiting < p.Collectives[i].Seconds/2 || p.Collectives[i].Late[0].Rank != 2 {
+				t.Errorf("serving %s, want %s to wait for rank 2 in %+v", serve, name, p.Collectives)
+			}
+		}
+		if spent := p.Ranks[1].In[profile.PointToPoint]; spent > p.Ranks[1].In[profile.Collectives] {
+			t.Errorf("serving %s, rank 1 has spent %g s in point-to-point", serve, spent)
+		}
+	}
+}

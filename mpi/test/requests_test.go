@@ -1,14 +1,11 @@
 package test
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/tutti/tutti/internal/engine/profile"
 	"github.com/tutti/tutti/internal/testbed"
 )
 
@@ -171,19 +168,4 @@ func TestAnActiveRequestCannotBeStartedOrFreed(t *testing.T) {
 	under(t, []host{ompi4, component}, func(t *testing.T, h host) {
 		h.run(t, job{}, h.program(t, "requests"), "misuse").says(t, "barrier_init served=1 passed=0")
 	})
-}
-
-func TestAProfileCountsAWaitForACollectiveAsOne(t *testing.T) {
-	t.Parallel()
-	for _, serve := range []string{"all", "none"} {
-		path := filepath.Join(t.TempDir(), "profile")
-		mpich4.run(t, job{env: []string{"TUTTI_PROFILE=" + path, "TUTTI_SERVE=" + serve}}, mpich4.program(t, "requests"), "late_rank")
-		var p profile.Profile
-		if text, err := os.ReadFile(path); err != nil || json.Unmarshal(text, &p) != nil {
-			t.Fatal(err, string(text))
-		}
-		if in := p.Ranks[0].In; in[profile.Collectives] == 0 || in[profile.PointToPoint] != 0 {
-			t.Errorf("serving %s, rank 0 has spent %v", serve, in)
-		}
-	}
 }

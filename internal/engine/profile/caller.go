@@ -9,14 +9,14 @@ import (
 // Callers finds where a Go program has called package tutti. The zero value is ready, and any goroutine may use it.
 type Callers struct {
 	mu     sync.Mutex
-	places map[[8]uintptr]*Place
+	places map[[10]uintptr]*Place
 }
 
 const module = "github.com/tutti/tutti"
 
 // Find returns the first place on the stack that is outside package tutti and the engine, or nil.
 func (c *Callers) Find() *Place {
-	var stack [8]uintptr
+	var stack [10]uintptr
 	n := runtime.Callers(2, stack[:])
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -32,7 +32,7 @@ func (c *Callers) Find() *Place {
 		}
 	}
 	if c.places == nil {
-		c.places = map[[8]uintptr]*Place{}
+		c.places = map[[10]uintptr]*Place{}
 	}
 	c.places[stack] = place
 	return place

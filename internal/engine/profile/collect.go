@@ -37,11 +37,8 @@ func (r *Recorder) End(job *Job) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	// All go through their groups in one order, so none waits for another in a circle.
-	for _, text := range slices.Sorted(maps.Keys(r.groups)) {
-		if err := r.groups[text].findWaits(job.Peers, job.Rank, r.list, between(r.clock, last)); err != nil {
-			return nil, err
-		}
+	if err := r.findWaits(job, between(r.clock, last)); err != nil {
+		return nil, err
 	}
 	p := r.own(job, run)
 	err = all.up(func(data []byte) error {
@@ -55,6 +52,23 @@ func (r *Recorder) End(job *Job) (*Profile, error) {
 	}
 	p.conclude()
 	return p, nil
+}
+
+func (r *Recorder) findWaits(job *Job, common func(Time) Time) error {
+	var all []*comparison
+	// All go through their groups in one order, so none waits for another in a circle.
+	for _, text := range slices.Sorted(maps.Keys(r.groups)) {
+		some, err := r.groups[text].compare(job.Peers, job.Rank, common)
+		if err != nil {
+			return err
+		}
+		all = append(all, some...)
+	}
+	err := passBlame(all)
+	for _, c := range all {
+		c.enter(r.list)
+	}
+	return err
 }
 
 // own returns the profile of this rank alone.

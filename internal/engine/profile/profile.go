@@ -4,7 +4,10 @@
 // of its collective calls. At the end they compare those times, which shows who waited for whom.
 package profile
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Version is that of the file. It rises when a field goes or changes its meaning. A new field leaves it alone.
 const Version = 1
@@ -22,7 +25,7 @@ type Profile struct {
 	Sampled bool `json:"sampled,omitempty"`
 
 	Ranks       []Rank       `json:"ranks"`
-	Collectives []Collective `json:"collectives"` // the blocking ones, the costliest first
+	Collectives []Collective `json:"collectives"` // the costliest first
 	Functions   []Function   `json:"functions"`   // all other calls, the costliest first
 }
 
@@ -103,9 +106,12 @@ type Place struct {
 	Modified int64  `json:"modified,omitempty"` // when the object last was, in Unix seconds
 }
 
-// A Function is the calls of one that is not a blocking collective.
+// A Function is the calls of one that is not a collective.
 type Function struct {
 	Name  string `json:"name"` // in lower case, without MPI_
 	Class Class  `json:"class"`
 	Cost
 }
+
+// Blocking returns the name of a collective's blocking form, given that of any.
+func Blocking(name string) string { return strings.TrimPrefix(strings.TrimSuffix(name, "_init"), "i") }

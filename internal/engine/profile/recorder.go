@@ -25,7 +25,7 @@ func NewRecorder() *Recorder {
 	return &Recorder{groups: map[string]*Group{}, rows: map[rowKey]*row{}, functions: map[string]*Function{}}
 }
 
-// A Group is all the communicators that have the same members in the same order. A correct program makes its blocking
+// A Group is all the communicators that have the same members in the same order. A correct program starts its
 // collectives on them in the same order on all ranks, so the ranks can pair their calls by counting.
 type Group struct {
 	members   ranks.List // their ranks in the job
@@ -44,7 +44,7 @@ func (r *Recorder) Group(members ranks.List) *Group {
 	return r.groups[text]
 }
 
-// A Call is one of a blocking collective.
+// A Call is one of a collective.
 type Call struct {
 	Name, PassedFor string
 	Group           *Group // nil for an intercommunicator, or one with ranks of another job
@@ -110,15 +110,35 @@ func (r *Recorder) LineOf(c *Call) (l Line) {
 	return l
 }
 
-// Add notes a call. It is for a caller that has the recorder to itself.
-func (l Line) Add(start, end Time, root, placeWeight int) {
-	seconds := float64(end-start) / float64(time.Second)
-	if l.row.add(Cost{1, seconds}); l.site != nil {
-		weight := max(1, placeWeight)
-		l.site.add(Cost{weight, float64(weight) * seconds})
+// An Entry is a call that has been noted.
+type Entry struct {
+	Line
+	placeWeight int
+	sample      int // or -1
+}
+
+// Add notes a call, or the start of a request. It and [Entry.Extend] are for a caller that has the recorder to itself.
+func (l Line) Add(start, end Time, root, placeWeight int) Entry {
+	e := Entry{l, max(1, placeWeight), -1}
+	if l.row.Calls++; l.site != nil {
+		l.site.Calls += e.placeWeight
 	}
 	if l.sequence != nil {
-		l.sequence.add(sample{start, end, l.row.index, int32(root), 0})
+		e.sample = l.sequence.add(sample{arrival: start, row: l.row.index, root: int32(root)})
+	}
+	e.Extend(start, end)
+	return e
+}
+
+// Extend adds the time of a wait or a test to a request's.
+func (e *Entry) Extend(start, end Time) {
+	seconds := float64(end-start) / float64(time.Second)
+	if e.row.Seconds += seconds; e.site != nil {
+		e.site.Seconds += float64(e.placeWeight) * seconds
+	}
+	if e.sample >= 0 {
+		s := &e.sequence.samples[e.sample]
+		s.spent, s.end = s.spent+end-start, end
 	}
 }
 

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/tutti/tutti/internal/kernel/element"
 	"github.com/tutti/tutti/internal/ranks"
@@ -79,4 +80,23 @@ func (t *tree) down(data []byte) (_ []byte, err error) {
 		}
 	}
 	return data, err
+}
+
+// combine returns the first member's values, with those of all others merged into them. They must hold no pointers.
+func combine[T any](t *tree, own []T, merge func(into, other *T)) ([]T, error) {
+	values := func(data []byte) []T {
+		return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(own[0])))
+	}
+	err := t.up(func(data []byte) error {
+		theirs := values(data)
+		for i := range min(len(own), len(theirs)) {
+			merge(&own[i], &theirs[i])
+		}
+		return nil
+	}, func() ([]byte, error) { return element.Bytes(own), nil })
+	if err != nil {
+		return nil, err
+	}
+	data, err := t.down(element.Bytes(own))
+	return values(data), err
 }

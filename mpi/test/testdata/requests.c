@@ -362,14 +362,23 @@ static void misuse(void)
 	CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS && MPI_Request_free(&request) == MPI_SUCCESS);
 }
 
+/* Only the last rank is slow. Rank 0 waits for it in a pair, and the others then wait for both in the world. */
 static void late_rank(void)
 {
-	MPI_Request request;
+	MPI_Request request, again;
+	MPI_Comm pair;
 	start(MPI_THREAD_SINGLE);
-	usleep(rank * 300000);
-	comm = WORLD, count = 1;
-	begin_sum(&request);
-	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	MPI_Comm_split(WORLD, rank == 0 || rank == size - 1, rank, &pair);
+	INIT(Bcast)(&count, 1, MPI_INT, 0, WORLD, MPI_INFO_NULL, &again);
+	for (int round = 0; round < 2; round++) {
+		usleep(rank == size - 1 ? 300000 : 0);
+		comm = pair, count = 1;
+		begin_sum(&request);
+		MPI_Wait(&request, MPI_STATUS_IGNORE);
+		MPI_Start(&again);
+		MPI_Wait(&again, MPI_STATUS_IGNORE);
+	}
+	MPI_Request_free(&again);
 }
 
 static void abandoned(void)

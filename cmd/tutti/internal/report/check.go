@@ -38,6 +38,9 @@ func check(p *profile.Profile) error {
 }
 
 func checkRank(r profile.Rank) error {
+	if r.Seconds == 0 && len(r.In) > 0 {
+		return errors.New("has times in calls, but none for its run")
+	}
 	return cmp.Or(checkTimes(r.Seconds, r.Waiting, r.Delayed), checkTimes(slices.Collect(maps.Values(r.In))...),
 		checkWaiting(r.Waiting, r.In[profile.Collectives]))
 }

@@ -31,7 +31,7 @@ func (s *Summary) classTable() results.Table {
 
 func (s *Summary) collectiveTable(most int) results.Table {
 	if len(s.Collectives) == 0 {
-		return results.Table{Notes: []string{"The program made no blocking collective call."}}
+		return results.Table{Notes: []string{"The program made no collective call."}}
 	}
 	t := results.Table{
 		Header: []string{"collective", "communicator", "run by", "site", "calls", "time", "moving", "waiting", "most for"},
@@ -81,7 +81,7 @@ func (c *Comparison) classTable() results.Table {
 
 func (c *Comparison) collectiveTable(most int) results.Table {
 	if len(c.Collectives) == 0 {
-		return results.Table{Notes: []string{"Neither run made a blocking collective call."}}
+		return results.Table{Notes: []string{"Neither run made a collective call."}}
 	}
 	t := results.Table{
 		Header: []string{"collective", "before", "after", "saved", "of before", "moving before", "moving after"},

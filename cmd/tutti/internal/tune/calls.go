@@ -12,6 +12,7 @@ import (
 
 	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/config"
+	"github.com/tutti/tutti/internal/engine/profile"
 	"github.com/tutti/tutti/internal/plan"
 	"github.com/tutti/tutti/internal/rules"
 	"github.com/tutti/tutti/internal/textfile"
@@ -95,7 +96,7 @@ func parseStats(path, text string, kinds []coll.Kind, ranks int) (calls []plan.Q
 		if match == nil {
 			continue
 		}
-		kind, err := rules.ParseKind(strings.TrimSuffix(match[1], "_block"))
+		kind, err := rules.ParseKind(strings.TrimSuffix(profile.Blocking(match[1]), "_block"))
 		if err != nil || !slices.Contains(kinds, kind) {
 			continue
 		}
