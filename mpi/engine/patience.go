@@ -56,7 +56,7 @@ func (p *patience) Err() error {
 	case p.cancelled.Load() != 0:
 		p.err = errCancelled
 	case timeout > 0 && now.Sub(p.since) >= timeout:
-		p.err = fault.New(context.DeadlineExceeded, "timed out after %v", timeout)
+		p.err = fault.New(context.DeadlineExceeded, "timed out (the timeout is %v)", timeout)
 	case p.host != nil && now.After(p.ask):
 		if p.ask = now.Add(askHostEvery); p.host.interrupted() {
 			p.err = errInterrupted

@@ -101,7 +101,7 @@ static void receives_given_up(void)
 	int32_t value = -1, untouched = -1;
 	tutti_request *receive;
 	OK(tutti_comm_set_timeout(world, 0.05));
-	FAILS(tutti_recv(world, &untouched, 4, previous, 0, NULL), TUTTI_ERR_TIMEOUT, "timed out after 50ms while waiting for a message");
+	FAILS(tutti_recv(world, &untouched, 4, previous, 0, NULL), TUTTI_ERR_TIMEOUT, "timed out (the timeout is 50ms) while waiting for a message");
 	OK(tutti_irecv(world, &untouched, 4, TUTTI_ANY, 0, NULL, &receive));
 	FAILS(tutti_request_wait(receive), TUTTI_ERR_TIMEOUT, "timed out");
 	OK(tutti_request_start(receive));
@@ -197,7 +197,7 @@ static void timeouts(void)
 		for (int i = 0; way == 1 && i < 3; i++) /* after which C makes the call */
 			OK(tutti_barrier(comm));
 		OK(tutti_comm_set_timeout(comm, me == 0 ? 0.05 : 0));
-		give_up(comm, way == 2 ? barrier_by_request : tutti_barrier, TUTTI_ERR_TIMEOUT, "timed out after 50ms while waiting for");
+		give_up(comm, way == 2 ? barrier_by_request : tutti_barrier, TUTTI_ERR_TIMEOUT, "timed out (the timeout is 50ms) while waiting for");
 	}
 }
 
