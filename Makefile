@@ -1,7 +1,7 @@
-# `make` builds the command, the libraries and the examples into build/. `make test` runs every check.
+# `make` builds the command, the libraries, the Python package and the examples into build/. `make test` runs every check.
 # `make install` and `make dist` are in packaging/build.mk.
 
-# Linters and MPI libraries that the machine lacks are installed here.
+# Linters, MPI libraries and PyTorch that the machine lacks are installed here.
 export TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tutti/tools
 export PATH := $(PATH):$(TOOLS)/lint/bin
 
@@ -45,6 +45,9 @@ lint: tools
 	golangci-lint run --allow-serial-runners
 	cd $(GENERATOR) && golangci-lint run --allow-serial-runners
 	shellcheck .ci/* mpi/runtime/detach packaging/stage packaging/pack
+	$(TOOLS)/torch/bin/ruff check
+	$(TOOLS)/torch/bin/ruff format --check python packaging
+	$(TOOLS)/torch/bin/mypy
 
 # What is generated must be what is committed.
 fresh:

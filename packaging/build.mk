@@ -18,7 +18,24 @@ ZSH_COMPLETION := build/share/zsh/site-functions/_tutti
 FISH_COMPLETION := build/share/fish/vendor_completions.d/tutti.fish
 HELP := $(MANUAL) $(BASH_COMPLETION) $(ZSH_COMPLETION) $(FISH_COMPLETION)
 
-.PHONY: install dist tarball deb
+# The backend for PyTorch. PYTHONPATH=build/python makes it importable, and only its wheel needs Python to be built.
+PACKAGE := $(addprefix build/,$(wildcard python/tutti/py.typed python/tutti/*.py python/tutti/*/*.py)) build/python/tutti/lib \
+	build/lib/libtutti.so.0 $(ENGINE)
+WHEEL := build/dist/tutti-$(VERSION)-py3-none-linux_$(shell uname -m).whl
+all: $(if $(CGO),python $(if $(shell command -v python3),$(WHEEL)))
+
+.PHONY: install dist tarball deb python
+
+python: $(PACKAGE)
+
+build/python/%: python/%
+	install -D -m 644 $< $@
+
+build/python/tutti/lib: | build/lib/libtutti.so.0
+	mkdir -p $(@D) && ln -sfn ../../lib $@
+
+$(WHEEL): $(filter-out %/lib,$(PACKAGE)) packaging/tutti_wheel.py LICENSE | build/python/tutti/lib
+	python3 -B packaging/tutti_wheel.py $(@D)
 
 # sudo often hides go. Then what has been built is installed as it is.
 install: $(if $(shell command -v go),all)

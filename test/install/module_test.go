@@ -8,15 +8,21 @@ import (
 
 const module = "github.com/tutti/tutti"
 
-// Git finds the module in a repository made of the working tree, and Go its dependencies in the machine's module cache.
-func TestGoInstallAndGoGetWorkFromAGitURL(t *testing.T) {
-	s := newShell(t)
-	testbed.Programs(t, "git")
-	commit := s.with("GIT_DIR="+s.path("origin"), "GIT_WORK_TREE="+checkout).script(`
+// snapshot makes a repository of the working tree, and returns its commit.
+func (s shell) snapshot(name string) string {
+	s.t.Helper()
+	return s.with("GIT_DIR="+s.path(name), "GIT_WORK_TREE="+checkout).script(`
 		git init --quiet --initial-branch main
 		git add --all
 		git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit --quiet --message Snapshot
 		git rev-parse HEAD`).text
+}
+
+// Git finds the module in a repository made of the working tree, and Go its dependencies in the machine's module cache.
+func TestGoInstallAndGoGetWorkFromAGitURL(t *testing.T) {
+	s := newShell(t)
+	testbed.Programs(t, "git")
+	commit := s.snapshot("origin")
 
 	fetching := s.with(
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+s.path("origin")+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module,
