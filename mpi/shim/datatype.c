@@ -50,10 +50,13 @@ static bool is_worth_flattening(const struct datatype *d)
 	return d->size > SHORT_TYPE || wasted < FEW_IN_A_ROW || ++skipped % ONE_IN == 0;
 }
 
+static atomic_ulong deletions; /* each may free a handle for reuse, and so empties every thread's cache */
+
 static int forget(handle type, int key, void *value, void *extra)
 {
 	(void)type, (void)key, (void)extra;
 	struct datatype *d = value;
+	deletions++;
 	wasted = d->uses < FEW_USES ? wasted + 1 : 0;
 	free(d->map.strips);
 	free(d);
@@ -64,9 +67,16 @@ void datatype_start(void) { host.Type_create_keyval(never_copy, forget, &key, NU
 
 static struct datatype *attribute_of(handle type)
 {
-	struct datatype *d;
+	static _Thread_local struct cached {
+		handle type;
+		unsigned long deletions;
+		struct datatype *d;
+	} cache[8];
+	struct cached *cached = &cache[(uint64_t)type * 0x9e3779b97f4a7c15 >> 61], fresh = {type, deletions, NULL};
 	int found;
-	return !host.Type_get_attr(type, key, &d, &found) && found ? d : NULL;
+	if (cached->type == type && cached->deletions == fresh.deletions)
+		return cached->d;
+	return !host.Type_get_attr(type, key, &fresh.d, &found) && found ? (*cached = fresh).d : NULL;
 }
 
 static bool is_committed(handle type)

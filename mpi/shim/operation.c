@@ -98,7 +98,7 @@ static void describe(struct side *side, const struct layout *layout, enum shape 
 static bool is_valid(struct side *side) { return !side->shape || side_measure(side); }
 
 /* Measures both sides. MPI_IN_PLACE becomes a description of the memory that it stands for. */
-__attribute__((noinline)) static bool measure(struct operation *o, const struct comm *comm, const struct request *request)
+__attribute__((noinline, flatten)) static bool measure(struct operation *o, const struct comm *comm, const struct request *request)
 {
 	enum kind kind = kind_of(request);
 	bool is_root = request->root == comm->rank;
@@ -180,7 +180,7 @@ enum weight operation_weigh(const struct operation *o)
 	return o->plain ? weigh(call->kind, call->src.bytes, call->dst.bytes, false) : weigh(call->kind, o->in.bytes, o->out.bytes, o->staged);
 }
 
-__attribute__((noinline)) static int open_sides(struct operation *o)
+__attribute__((noinline, flatten)) static int open_sides(struct operation *o)
 {
 	struct call *call = &o->call;
 	int code = 0, width = width_of(call);
@@ -250,7 +250,7 @@ const char *operation_verdict(const struct operation *o)
 	return NULL;
 }
 
-__attribute__((noinline)) static int close_sides(struct operation *o, int code)
+__attribute__((noinline, flatten)) static int close_sides(struct operation *o, int code)
 {
 	if (code == FAILED && o->call.comm->spans_nodes) /* the host may still be sending from them; it gets a copy of a short one */
 		return code;

@@ -14,12 +14,32 @@ ALWAYS_INLINE void copy_each(bool packs, char *restrict block, int64_t stride, c
 		packs ? memcpy(packed + i * length, block + i * stride, length) : memcpy(block + i * stride, packed + i * length, length);
 }
 
+/* Fills a line with few stores, so that the CPU has room to wait for several lines at once. */
+#define GATHER_LINE(T, ...) \
+	for (int at = 0; at < LINE; at += 16, block += 16 / sizeof(T) * stride) { \
+		typedef T word __attribute__((aligned(1), may_alias)); \
+		typedef T vector __attribute__((vector_size(16), aligned(1), may_alias)); \
+		*(vector *)(packed + at) = (vector){__VA_ARGS__}; \
+	}
+#define WORD(i) *(const word *)(block + i * stride)
+
+ALWAYS_INLINE void copy_line(bool packs, char *restrict block, int64_t stride, char *restrict packed, int64_t length)
+{
+	if (packs && length == 4) {
+		_Pragma("GCC unroll 4") GATHER_LINE(uint32_t, WORD(0), WORD(1), WORD(2), WORD(3))
+	} else if (packs && length == 8) {
+		_Pragma("GCC unroll 4") GATHER_LINE(uint64_t, WORD(0), WORD(1))
+	} else {
+		copy_each(packs, block, stride, packed, length, LINE / length);
+	}
+}
+
 /* The packed bytes are likely to be in another core's cache, so it asks for them early, a line at a time. */
 ALWAYS_INLINE void copy_short(bool packs, char *block, int64_t stride, char *packed, int64_t length, int64_t count)
 {
 	for (int64_t group = LINE / length; count >= group; count -= group, block += group * stride, packed += group * length) {
 		packs ? __builtin_prefetch(packed + AHEAD, 1) : __builtin_prefetch(packed + AHEAD, 0);
-		copy_each(packs, block, stride, packed, length, group);
+		copy_line(packs, block, stride, packed, length);
 	}
 	copy_each(packs, block, stride, packed, length, count);
 }
@@ -77,6 +97,10 @@ static const struct strip *strip_with(const struct typemap *map, int64_t byte)
 ALWAYS_INLINE void copy_range(bool packs, const struct typemap *map, char *element, int64_t from, char *packed, int64_t bytes)
 {
 	const struct strip *strip = map->strips;
+	if (map->count == 1 && from == 0 && bytes == map->size) { /* a short call would feel the divisions below */
+		copy_blocks(packs, element + strip->offset, strip->stride, packed, strip->length, strip->count);
+		return;
+	}
 	if (map->count == 1 && (strip->count == 1 || strip->count * strip->stride == map->extent)) { /* all elements are one strip */
 		struct strip all = {strip->offset, strip->length, (from + bytes) / strip->length + 1, strip->count > 1 ? strip->stride : map->extent, 0};
 		copy_strip(packs, &all, element, from, packed, bytes);
@@ -92,7 +116,7 @@ ALWAYS_INLINE void copy_range(bool packs, const struct typemap *map, char *eleme
 	}
 }
 
-void typemap_copy(const struct typemap *map, enum direction direction, char *elements, int64_t from, char *packed, int64_t bytes)
+__attribute__((noinline)) void typemap_copy(const struct typemap *map, enum direction direction, char *elements, int64_t from, char *packed, int64_t bytes)
 {
 	if (direction == PACK)
 		copy_range(true, map, elements, from, packed, bytes);
