@@ -79,3 +79,11 @@ def test_a_sharded_checkpoint_is_saved_in_the_background(tmp_path):
         same(parameters(model), saved)
 
     run(main)
+
+
+def test_a_compiled_model_keeps_its_buffers_in_step():
+    def main(rank):
+        model = DistributedDataParallel(network().append(nn.BatchNorm1d(32)))
+        return train(torch.compile(model, backend="eager"), rank)
+
+    same(*run(main))

@@ -21,6 +21,7 @@ from . import _functional, _signals
 from ._buffers import lies_ready
 from ._collectives import Call
 from ._communicator import Communicator
+from ._dynamo import never_compiled
 from ._library import ANY, error
 from ._messages import Messages
 from ._queue import Queue
@@ -108,6 +109,7 @@ def _is_reentered() -> bool:
     return any(frame.f_globals.get("__package__") == __package__ for frame in others)
 
 
+@never_compiled
 class ProcessGroupTutti(dist.ProcessGroup):
     """What `init_process_group` and `new_group` make for the backend "tutti"."""
 

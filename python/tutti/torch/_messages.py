@@ -10,6 +10,7 @@ from torch.distributed import DistBackendError
 from . import _signals
 from ._buffers import Buffers
 from ._communicator import DESTROYED, Communicator
+from ._dynamo import never_compiled
 from ._library import Status, check, error
 from ._work import Work
 
@@ -83,6 +84,7 @@ class Messages:
                 self._started.set()
 
 
+@never_compiled
 class _Message(Work):
     def __init__(self, messages: Messages, buffers: Buffers, status: Status | None) -> None:
         super().__init__(buffers.results)

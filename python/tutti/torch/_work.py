@@ -8,11 +8,13 @@ import torch.distributed as dist
 from torch import Tensor
 from torch.futures import Future
 
+from ._dynamo import never_compiled
 from ._library import error
 
 _futures = threading.RLock()  # decides whether a work's future is made before its end or after
 
 
+@never_compiled
 class Work(dist.Work):
     """An operation that ends once. A subclass says how a thread that waits for it brings that about."""
 
