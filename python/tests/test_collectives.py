@@ -132,6 +132,16 @@ def test_sums_of_short_floats_are_rounded_once(size):
     run(main, size)
 
 
+def test_an_average_of_integers_whose_sum_overflows():
+    def main(rank):
+        for dtype in (dtype for dtype in INTEGERS if dtype.itemsize < 8):
+            least, most = torch.iinfo(dtype).min, torch.iinfo(dtype).max
+            dist.all_reduce(x := torch.tensor([least, most - rank], dtype=dtype), ReduceOp.AVG)
+            assert x.tolist() == [least, most - 1]
+
+    run(main)
+
+
 def test_tensors_whose_memory_is_not_their_values():
     def main(rank):
         z = torch.tensor([1 + 2j, 3 + 4j])

@@ -29,7 +29,7 @@ _CODES_FOR_BOOL = {
     "BXOR": OpCode.LXOR,
 }
 
-_WITHOUT_DIVISION = torch.uint16, torch.uint32  # in PyTorch, as is uint64, for which no wider dtype can stand in
+_SHORT_INTEGERS = torch.int8, torch.int16, torch.int32, torch.uint8, torch.uint16, torch.uint32
 
 
 class Reduction:
@@ -47,7 +47,7 @@ class Reduction:
             or kind is None
             or (name.startswith("B") and not is_exact)
             or (name in ("MIN", "MAX") and dtype.is_complex)
-            or (self.averages and dtype is torch.uint64)
+            or (self.averages and dtype is torch.uint64)  # which PyTorch cannot divide
         ):
             raise error(f"there is no ReduceOp.{name} for {dtype}; use another operation, or convert the tensor")
         self._rounding = "trunc" if is_exact else None
@@ -56,16 +56,18 @@ class Reduction:
 
     def divide(self, total: Tensor) -> None:
         with torch.inference_mode():
-            if total.dtype in _WITHOUT_DIVISION:
-                total.data.copy_(total.long() // self._ranks)
-            elif total.is_complex():  # whose own division rounds more than once
+            if total.is_complex():  # whose own division rounds more than once
                 torch.view_as_real(total.data).div_(self._ranks)
             else:
                 total.data.div_(self._ranks, rounding_mode=self._rounding)
 
 
 def _widened(name: str, dtype: torch.dtype, ranks: int) -> torch.dtype | None:
-    """Short floats are rounded once, at the end. On two ranks the library's own types do that."""
+    """Short floats are rounded once, at the end. On two ranks the library's own types do that. An average of
+    short integers fits their dtype even if their sum does not.
+    """
+    if name == "AVG" and dtype in _SHORT_INTEGERS:
+        return torch.int64
     if dtype is torch.complex32:
         return torch.complex64
     if not dtype.is_floating_point or dtype.itemsize > 2:
