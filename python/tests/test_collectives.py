@@ -152,6 +152,8 @@ def test_tensors_whose_memory_is_not_their_values():
         same(x, 2 * image)
         dist.all_gather_into_tensor(x := torch.empty(6), torch.tensor(float(rank)).expand(3))
         assert x.tolist() == [0, 0, 0, 1, 1, 1]
+        dist.broadcast(x := torch.zeros(3) if rank else torch.tensor(5.0).expand(3), 0)
+        assert x.tolist() == [5, 5, 5]
         dist.all_reduce(x := torch.ones(2, 3).t().requires_grad_(), async_op=True).get_future().wait()
         same(x, torch.full((3, 2), 2.0))
         with torch.inference_mode():

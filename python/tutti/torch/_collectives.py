@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
+import torch
 from torch import Tensor
 from torch.distributed import ReduceOp
 
@@ -50,7 +51,7 @@ class Call(Buffers):
         self._add(self._comm.library.tutti_barrier)
 
     def broadcast(self, tensor: Tensor, root: int) -> None:
-        memory = self.output(tensor, is_input=self._is_root(root))
+        memory = self._unchanged(tensor) if self._is_root(root) else self.output(tensor)
         self._add(self._comm.library.tutti_bcast, memory.data_ptr(), memory.nbytes, root)
 
     def allreduce(self, tensors: Sequence[Tensor], op: ReduceOp) -> None:
@@ -70,8 +71,7 @@ class Call(Buffers):
             memory = self.output(tensor, reduction.widened, is_input=True)
             self._average(memory, reduction)
         else:
-            memory = self.input(tensor, reduction.widened)
-            self.results.append(tensor)
+            memory = self._unchanged(tensor, reduction.widened)
         address = memory.data_ptr()
         self._add(self._comm.library.tutti_reduce, address, address, memory.numel(), reduction.op, root)
 
@@ -141,6 +141,11 @@ class Call(Buffers):
         row = math.prod(tensor.shape[1:]) * tensor.itemsize
         lengths = [count * row for count in splits]
         return list(zip(itertools.accumulate(lengths, initial=memory.data_ptr()), lengths, strict=False))
+
+    def _unchanged(self, tensor: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+        """Returns memory with the values of a tensor that is the call's result as it stands."""
+        self.results.append(tensor)
+        return self.input(tensor, dtype)
 
     def _average(self, memory: Tensor, reduction: Reduction) -> None:
         if reduction.averages:
