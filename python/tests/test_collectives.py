@@ -9,6 +9,7 @@ import torch.distributed as dist
 import torch.distributed._functional_collectives as functional
 from torch.distributed import DistBackendError, ReduceOp
 from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor
 
 from ranks import run, same
 
@@ -248,6 +249,7 @@ def test_short_forms_of_a_groups_methods():
 def test_bad_arguments_are_explained_and_break_nothing():
     def main(rank):
         x = torch.ones(4)
+        spread = DTensor.from_local(x, init_device_mesh("cpu", (2,)))
         for call, words in (
             (lambda: dist.all_reduce(x.to_sparse()), r"no sparse tensors; call \.to_dense"),
             (lambda: dist.broadcast(x.view(2, 2).to_sparse_csr(), 0), "no sparse tensors"),
@@ -263,6 +265,9 @@ def test_bad_arguments_are_explained_and_break_nothing():
             (lambda: dist.all_to_all_single(x.clone(), x, [1, 1], [2, 2]), r"cannot split 4 rows as \[1, 1\]"),
             (lambda: dist.group.WORLD.allreduce([x, x]), "a list of 2 tensors"),
             (lambda: dist.isend(x, 1 - rank, tag=-1), "the tag is -1"),
+            (lambda: dist.isend(x, 1 - rank, tag=2**32 + 1), "the tag is 4294967297"),
+            (lambda: dist.irecv(x, 2**32), "the rank is 4294967296"),
+            (lambda: dist.broadcast(spread, 0), r"is a DTensor.*call \.to_local"),
         ):
             with pytest.raises(DistBackendError, match=words):
                 call()

@@ -24,12 +24,11 @@ def lies_ready(tensor: Tensor) -> bool:
             'new_group(backend="gloo")'
         )
     kind = type(tensor)
-    return (
-        (kind is Tensor or kind is Parameter)  # any other may wrap its values
-        and tensor.is_contiguous()
-        and not tensor.is_conj()
-        and not tensor.is_neg()
-    )
+    if kind is Tensor or kind is Parameter:
+        return tensor.is_contiguous() and not tensor.is_conj() and not tensor.is_neg()
+    if hasattr(tensor, "device_mesh"):
+        raise error("the tensor is a DTensor, which is spread over ranks; call .to_local() or .full_tensor()")
+    return False  # any other kind may wrap its values
 
 
 def _copy(dst: Tensor, src: Tensor) -> None:

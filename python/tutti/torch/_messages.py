@@ -55,6 +55,9 @@ class Messages:
         library, common = self.comm.library, (self.comm.handle, memory.data_ptr(), memory.nbytes, peer, tag)
         if _signals.in_handler():
             raise error(_signals.REENTERED)
+        for name, number in ("rank", peer), ("tag", tag):
+            if ctypes.c_int(number).value != number:  # ctypes would drop the rest in silence
+                raise error(f"the {name} is {number}; it must be from 0 to {2**31 - 1}")
         with self._lock:
             if self._closed:
                 raise error(DESTROYED)
