@@ -267,6 +267,7 @@ def test_bad_arguments_are_explained_and_break_nothing():
             (lambda: dist.isend(x, 1 - rank, tag=-1), "the tag is -1"),
             (lambda: dist.isend(x, 1 - rank, tag=2**32 + 1), "the tag is 4294967297"),
             (lambda: dist.irecv(x, 2**32), "the rank is 4294967296"),
+            (lambda: dist.broadcast(torch.quantize_per_tensor(x, 0.1, 0, torch.qint8), 0), "is quantized"),
             (lambda: dist.broadcast(spread, 0), r"is a DTensor.*call \.to_local"),
         ):
             with pytest.raises(DistBackendError, match=words):

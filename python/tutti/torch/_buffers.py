@@ -23,6 +23,8 @@ def lies_ready(tensor: Tensor) -> bool:
             f"the tensor's layout is {tensor.layout}, and Tutti serves no sparse tensors; call .to_dense(), or use "
             'new_group(backend="gloo")'
         )
+    if tensor.is_quantized:
+        raise error("the tensor is quantized, and its scale would not travel; call .dequantize() or .int_repr()")
     kind = type(tensor)
     if kind is Tensor or kind is Parameter:
         return tensor.is_contiguous() and not tensor.is_conj() and not tensor.is_neg()
