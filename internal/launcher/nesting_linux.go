@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tutti/tutti/internal/config"
+	"github.com/tutti/tutti/internal/launcher/slurm"
 )
 
 // Launchers nest, and a process inherits the variables of all of them. The one that counts is the last to have set
@@ -20,7 +21,7 @@ func innermost(s *config.Settings) (found *starter, inStep bool) {
 		return &own, false // the program has said so
 	}
 	left := slices.DeleteFunc(slices.Clone(starters), func(st *starter) bool { return !st.seen() || st.taken() })
-	for pid := os.Getppid(); len(left) > 1; pid = parentOf(pid) {
+	for pid := os.Getppid(); len(left) > 1; pid = slurm.Parent(pid) {
 		getenv := environmentOf(pid)
 		if since := slices.DeleteFunc(slices.Clone(left), func(st *starter) bool { return st.mark(getenv) == st.mark(os.Getenv) }); len(since) > 0 {
 			left = since
@@ -96,12 +97,4 @@ func lookUpIn(entries string) func(string) string {
 		value, _, _ := strings.Cut(rest, "\x00")
 		return value
 	}
-}
-
-// parentOf returns 0, which is no process, if it cannot tell.
-func parentOf(pid int) (parent int) {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(text), "\nPPid:")
-	_, _ = fmt.Sscan(rest, &parent)
-	return parent
 }

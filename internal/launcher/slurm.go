@@ -21,9 +21,6 @@ import (
 	"github.com/tutti/tutti/internal/network/dial"
 )
 
-// firstSpecialStep is the least id of what is not a step of srun, such as a batch script or salloc's shell.
-const firstSpecialStep = 0xfffffff0
-
 // slurmStep is srun without an MPI plug-in. The first task on the step's first node serves as the root.
 var slurmStep = starter{
 	name: "srun", variables: []string{"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_PROCID"},
@@ -31,10 +28,7 @@ var slurmStep = starter{
 	join: joinStep,
 }
 
-func inStep() bool {
-	step := number("SLURM_STEP_ID")
-	return step >= 0 && step < firstSpecialStep && isSet("SLURM_PROCID") && isSet("SLURM_STEP_NUM_TASKS")
-}
+func inStep() bool { return isSet("SLURM_PROCID") && isSet("SLURM_STEP_NUM_TASKS") && slurm.InStep() }
 
 func stepName() string { return os.Getenv("SLURM_JOB_ID") + "." + os.Getenv("SLURM_STEP_ID") }
 

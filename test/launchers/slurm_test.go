@@ -21,6 +21,14 @@ func TestBatchScriptIsNoRankButWhatItLaunchesIs(t *testing.T) {
 		Expect(0, `\A1 ranks agree\n3 ranks agree\n.*4 ranks on 2 nodes \(cn1 cn2\).*\n4 ranks agree\n\z`)
 }
 
+func TestBatchJobThatAStepSubmitsIsNoStep(t *testing.T) {
+	c := slurmCluster(t)
+	c.Write(t, "script", "#!/bin/sh\nprobe; srun -n 3 probe; TUTTI_VERBOSE=1 exec tutti run probe\n")
+	c.Head.Run(t, `srun -N 1 -n 2 sh -c '[ $SLURM_PROCID = 1 ] || sbatch -N 2 -n 4 -o out script' >/dev/null &&
+		while [ "$(squeue --noheader)" ]; do sleep 0.2; done; cat out`).
+		Expect(0, `\A1 ranks agree\n3 ranks agree\n.*4 ranks on 2 nodes \(cn1 cn2\).*\n4 ranks agree\n\z`)
+}
+
 func TestEachStepAndEachRunOfARequeuedJobHasItsOwnKey(t *testing.T) {
 	c := slurmCluster(t)
 	batch(t, c, `srun --overlap probe key >>keys & srun --overlap probe key >>keys; wait

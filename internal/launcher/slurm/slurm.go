@@ -1,4 +1,4 @@
-// Package slurm reads the lists in Slurm's environment variables.
+// Package slurm reads Slurm's environment variables.
 package slurm
 
 import (

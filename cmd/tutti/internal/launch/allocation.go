@@ -3,21 +3,16 @@ package launch
 import (
 	"fmt"
 	"os"
-	"strconv"
 
 	"github.com/tutti/tutti/cmd/tutti/internal/launch/hostfile"
 	"github.com/tutti/tutti/internal/launcher/slurm"
 )
 
-// firstSpecialStep is the least id of what is not a step of srun, such as a batch script or salloc's shell.
-const firstSpecialStep = 0xfffffff0
-
 // allocation returns the nodes that Slurm has granted, with a slot for each task. It returns none outside an
 // allocation, and none to a task of srun or a rank, whose share is on its own node.
 func allocation() ([]hostfile.Host, error) {
 	nodes, tasks := os.Getenv("SLURM_JOB_NODELIST"), os.Getenv("SLURM_TASKS_PER_NODE")
-	step, err := strconv.ParseUint(os.Getenv("SLURM_STEP_ID"), 10, 32)
-	if nodes == "" || tasks == "" || err == nil && step < firstSpecialStep || os.Getenv(RankVar) != "" {
+	if nodes == "" || tasks == "" || slurm.InStep() || os.Getenv(RankVar) != "" {
 		return nil, nil
 	}
 	names, err := slurm.Hosts(nodes)
