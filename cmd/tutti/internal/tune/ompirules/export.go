@@ -81,7 +81,11 @@ func (ex *exporter) collective(c *collective, list []coll.Rule) {
 			if e.number > 0 {
 				name = c.algorithms[e.number-1].theirs
 			}
-			fmt.Fprintf(ex, "    %d %d 0 %d # %s\n", e.from, e.number, e.segment, name)
+			fanOut := 0
+			if name == "bruck" {
+				fanOut = 2 // Open MPI 6 takes it as the allgather's radix, and never ends with 0
+			}
+			fmt.Fprintf(ex, "    %d %d %d %d # %s\n", e.from, e.number, fanOut, e.segment, name)
 		}
 	}
 }

@@ -82,6 +82,12 @@ func TestExportSaysWhatHasNoCounterpart(t *testing.T) {
 	}
 }
 
+func TestExportedBruckHasARadix(t *testing.T) {
+	if text, _ := Export(bookOf("tutti rules 1\nallgather * * bruck")); !strings.Contains(text, " 0 2 2 0 # bruck\n") {
+		t.Errorf("got %s", text)
+	}
+}
+
 // Open MPI drops a bad file in silence, so this watches which of its functions run, on both sides of each limit.
 func TestOpenMPIRunsWhatTheExportNames(t *testing.T) {
 	const want = `allreduce 1024 allreduce_intra_ring
