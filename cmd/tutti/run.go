@@ -43,6 +43,7 @@ the first rank to fail; one that aborted counts last.`,
 	flags.StringArrayVarP(&job.Export, "export", "x", nil, "give the ranks `VAR`, or VAR=value; may be repeated")
 	flags.BoolVar(&job.TagOutput, "tag-output", false, "start each line of output with its rank")
 	flags.BoolVar(&job.KeepGoing, "keep-going", false, "let the other ranks run on when one fails")
+	flags.IntVar(&job.MinRanks, "min-ranks", 0, "keep going, and succeed if at least `N` ranks do")
 	flags.BoolVar(&dryRun, "dry-run", false, "print each rank's host, and start nothing")
 	return cmd
 }

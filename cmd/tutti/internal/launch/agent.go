@@ -98,7 +98,7 @@ func (a *agent) run() (status int, err error) {
 	told := false
 	for r := range decodeAll[report](reports) {
 		a.tell(r)
-		told = true
+		told = told || r.Failure != nil
 	}
 	<-keeper.ended
 	if status, err = keeper.status(); status != 0 && !told {

@@ -21,11 +21,12 @@ const hostPatience = interruptGrace + termGrace + flushPatience + time.Second
 
 // A conductor is the launcher of a job on hosts. It does for hosts what a keeper does for ranks.
 type conductor struct {
-	hosts   []*remote
-	out     *output
-	relays  sync.WaitGroup // of the hosts' output
-	cutOff  atomic.Bool    // a host was lost before all of its output had come
-	tunnels atomic.Uint32  // so far
+	hosts     []*remote
+	out       *output
+	relays    sync.WaitGroup // of the hosts' output
+	cutOff    atomic.Bool    // a host was lost before all of its output had come
+	tunnels   atomic.Uint32  // so far
+	successes atomic.Int64   // ranks that have exited with status 0
 
 	signals  <-chan os.Signal
 	failures chan failure
@@ -59,6 +60,8 @@ func (job Job) runOnHosts(pl placement, plans []*plan, signals <-chan os.Signal)
 		return statusFailed, fmt.Errorf("cannot take the hosts' output: %w", withCure(err))
 	}
 	c.supervise()
+	c.finished = int(c.successes.Load())
+	c.conclude(plans[0])
 	return c.finish(job.TagOutput), nil
 }
 
@@ -112,6 +115,8 @@ func (c *conductor) follow(ctx context.Context, r *remote) {
 		switch {
 		case report.Ended:
 			return
+		case report.Finished:
+			c.successes.Add(1)
 		case report.Failure != nil:
 			deliver(ctx, c.failures, *report.Failure)
 		default:
@@ -175,7 +180,7 @@ func (c *conductor) finish(tagged bool) int {
 	c.out.tagged = tagged // the keepers have added the tags, and only the last newline is left to add
 	summary := c.failureSummary
 	delivered := whenDone(func() {
-		if c.relays.Wait(); c.cutOff.Load() && summary.status == 0 {
+		if c.relays.Wait(); c.cutOff.Load() && summary.status == 0 && summary.reasons == nil {
 			summary.add(failure{Status: statusFailed, Why: "the job's output is incomplete: a host was lost before it had sent all"})
 		}
 		if c.out.close(summary.reasons); c.out.lost() != nil {

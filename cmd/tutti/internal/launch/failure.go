@@ -2,6 +2,7 @@ package launch
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/tutti/tutti/internal/launcher"
 )
@@ -23,10 +24,11 @@ func (f failure) mayCauseAborts() bool { return (f.OfRank || f.Fatal) && !f.isAb
 
 // A failureSummary sums up the failures of a job, or of one host's part.
 type failureSummary struct {
-	status  int      // of the first failure, unless that is an abort and another may have caused it
-	aborted bool     // the status is that of an abort
-	ending  bool     // ranks that fail from now on are likely to be victims
-	reasons []string // printed after the ranks' output
+	status   int      // of the first failure, unless that is an abort and another may have caused it
+	aborted  bool     // the status is that of an abort
+	ending   bool     // ranks that fail from now on are likely to be victims
+	reasons  []string // printed after the ranks' output
+	finished int      // ranks that have exited with status 0
 }
 
 // add reports whether the failure is news.
@@ -44,4 +46,16 @@ func (s *failureSummary) add(f failure) bool {
 		s.reasons = append(s.reasons, f.Why)
 	}
 	return true
+}
+
+// conclude decides whether a job that has lost ranks, and has run to its end, has succeeded all the same.
+func (s *failureSummary) conclude(p *plan) {
+	if p.MinRanks == 0 || s.status == 0 || s.ending {
+		return
+	}
+	verdict := "failed"
+	if s.finished >= p.MinRanks {
+		s.status, verdict = 0, "succeeded"
+	}
+	s.reasons = append(s.reasons, fmt.Sprintf("the job has %s: %d of %d ranks finished, and --min-ranks is %d", verdict, s.finished, p.Size, p.MinRanks))
 }

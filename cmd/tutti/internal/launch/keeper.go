@@ -99,7 +99,9 @@ func keep() int {
 	}
 	k.listen(orders)
 	k.start()
-	k.supervise()
+	if k.supervise(); !p.Relayed {
+		k.conclude(&p)
+	}
 	k.finish()
 	return k.status
 }
@@ -175,6 +177,9 @@ func (k *keeper) reap() bool {
 func (k *keeper) rankEnded(rank int, how ending) {
 	switch {
 	case how.status() == 0:
+		if k.finished++; k.reports != nil {
+			_ = k.reports.Encode(report{Finished: true}) // as in fail
+		}
 	case how.status() == statusSignalled+int(unix.SIGPIPE) && k.out.failure() != nil:
 		// The rank is not at fault, and its peers have nothing to add.
 		k.fail(failure{Status: how.status(), OfRank: true, Fatal: true})

@@ -41,6 +41,7 @@ type Job struct {
 
 	HostTimeout time.Duration // for a host to answer, at its login and later; 0 is UsualHostTimeout
 	KeepGoing   bool          // a host that is lost, or a rank that fails without aborting, does not end the others
+	MinRanks    int           // if not 0, the job keeps going, and succeeds if so many ranks exit with status 0
 	Explains    bool          // a rank that exits with status 1 has said why, and gets no line
 
 	// Export adds to the launcher's environment, which ranks inherit: NAME=value sets, and NAME must be set already.

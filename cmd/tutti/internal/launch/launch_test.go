@@ -167,6 +167,22 @@ func TestKeepGoingLetsPeersFinishAndNamesEachFailure(t *testing.T) {
 	expect(t, run(t, job), outcome{7, "done\ndone\n", "tutti: rank 1 exited with status 7\ntutti: rank 2 exited with status 2\n"})
 }
 
+func TestMinRanksTellsARecoveredJobFromAFailedOne(t *testing.T) {
+	t.Parallel()
+	for least, want := range map[int]outcome{
+		2: {0, "", "the job has succeeded: 2 of 3 ranks finished, and --min-ranks is 2\n"},
+		3: {7, "", "the job has failed: 2 of 3 ranks finished, and --min-ranks is 3\n"},
+	} {
+		const losesOne = `exit $((7 * (TUTTI_RANK == 1)))`
+		for _, job := range []Job{script(3, losesOne), onHosts(script(3, losesOne))} {
+			job.MinRanks = least
+			if got := run(t, job); got.status != want.status || !strings.HasSuffix(got.stderr, "status 7\ntutti: "+want.stderr) {
+				t.Errorf("got %#v, want %#v", got, want)
+			}
+		}
+	}
+}
+
 func TestAbortEndsAJobThatKeepsGoing(t *testing.T) {
 	t.Parallel()
 	job := script(2, fmt.Sprintf(`[ $TUTTI_RANK = 1 ] && exit %d; exec sleep 1000`, launcher.StatusAborted))

@@ -15,16 +15,17 @@ import (
 // A plan is a checked job, reduced to what one machine must do. It holds the job key, so it travels by pipe and is
 // never printed.
 type plan struct {
-	Host        string // as listed; empty if none were
-	Args        []string
-	Env         []string // changes to the machine's environment; once settled, all of it but the rank
-	Ranks       []rankPlan
-	Bind        Binding
-	CPUsPerRank int
-	TagOutput   bool
-	KeepGoing   bool
-	Explains    bool
-	Path        string // of the program, once settled
+	Host           string // as listed; empty if none were
+	Args           []string
+	Env            []string // changes to the machine's environment; once settled, all of it but the rank
+	Ranks          []rankPlan
+	Bind           Binding
+	CPUsPerRank    int
+	TagOutput      bool
+	KeepGoing      bool
+	Size, MinRanks int // of the whole job
+	Explains       bool
+	Path           string // of the program, once settled
 
 	// The rest is for an agent.
 	Relayed     bool
@@ -69,10 +70,14 @@ func (job Job) plans() (placement, []*plan, error) {
 	if job.HostTimeout != 0 && job.HostTimeout < leastHostTimeout {
 		return pl, nil, fmt.Errorf("--host-timeout is %v; give at least %v", job.HostTimeout, leastHostTimeout)
 	}
+	if job.MinRanks < 0 || job.MinRanks > pl.size {
+		return pl, nil, fmt.Errorf("--min-ranks is %d; give a number from 1 to the job's %d ranks", job.MinRanks, pl.size)
+	}
 	whole := plan{
 		Args: job.Command, Env: append(env, sizeVar+"="+strconv.Itoa(pl.size), keyVar+"="+launcher.NewSecret()),
 		Ranks: make([]rankPlan, pl.size), Bind: job.Bind, CPUsPerRank: job.CPUsPerRank, TagOutput: job.TagOutput,
-		KeepGoing: job.KeepGoing, Explains: job.Explains, HostTimeout: cmp.Or(job.HostTimeout, UsualHostTimeout),
+		KeepGoing: job.KeepGoing || job.MinRanks > 0, Size: pl.size, MinRanks: job.MinRanks,
+		Explains: job.Explains, HostTimeout: cmp.Or(job.HostTimeout, UsualHostTimeout),
 	}
 	for rank := range whole.Ranks {
 		whole.Ranks[rank].Rank = rank

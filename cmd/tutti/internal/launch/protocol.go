@@ -12,7 +12,7 @@ import (
 // anything in this file, or a plan, changes.
 const (
 	greeting = "\x00tutti job-agent "
-	version  = "2\n"
+	version  = "3\n"
 )
 
 // The streams between the launcher and an agent.
@@ -36,7 +36,8 @@ type order struct {
 
 // A report goes the other way. One field is set.
 type report struct {
-	Failure *failure
+	Failure  *failure
+	Finished bool // a rank has exited with status 0
 
 	Ready  bool   // the plan is settled
 	Tunnel mux.ID // a rank wants this stream connected to rank 0
