@@ -83,7 +83,8 @@ func (c *Comm) Dup(ctx context.Context) (*Comm, error) {
 
 // Shrink lets the survivors of a failure go on. It closes c, and returns a communicator of the ranks that call it too,
 // in their old order. It waits for every rank that has not died, been cut off or closed c; ranks that are still in a
-// call on c get an error, on which they should call Shrink.
+// call on c get an error, on which they should call Shrink. So do ranks of c that wait for this one in another
+// communicator, which is then broken. Any other communicator stays usable.
 //
 // All get the same ranks, even if more die meanwhile. One that dies at the last moment may be among them, and then
 // fails the next call. Where a cut divides the network, each side may get a communicator of its own.

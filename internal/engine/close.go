@@ -53,6 +53,7 @@ func (c *Comm) Release() error {
 	if c.transport != nil {
 		c.transport.Forget(c.id|shrinking, nil)
 	}
+	p.LetGo(c.id)
 	p.Notices.Unsubscribe(c.id | collectives)
 	for _, mem := range c.sharedLines {
 		err = errors.Join(err, p.Node.Segment.Unmap(mem))

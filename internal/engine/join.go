@@ -81,6 +81,7 @@ type Spec struct {
 // Join returns this rank's side of a communicator.
 func Join(p *process.Process, l Location, spec Spec) *Comm {
 	p.CommOpened()
+	p.Hold(l.ID)
 	_, neighbours := spec.here(p)
 	size := spec.members.Len()
 	c := &Comm{rank: spec.members.Index(p.Rank), size: size, core: &core{
@@ -93,7 +94,7 @@ func Join(p *process.Process, l Location, spec Spec) *Comm {
 		c.agreement.Network = p.Network
 		p.Notices.Subscribe(c.id | collectives)
 	}
-	c.stalls = stall.Watch{Reporter: &p.Stalls, In: &c.history, Agreement: &c.agreement}
+	c.stalls = stall.Watch{Reporter: &p.Stalls, In: &c.history, Agreement: &c.agreement, Blocked: c.checkShrinking}
 	c.waitAs(p.Node.Policy)
 
 	if len(neighbours) > 1 && !c.fellBack {
@@ -118,5 +119,6 @@ func (c *Comm) Follow(book *rules.Book) {
 // AsWorld gives the communicator that name, and has it print the rank's statistics when it closes.
 func (c *Comm) AsWorld() *Comm {
 	c.isWorld, c.history.Name = true, 0
+	c.process.Started()
 	return c
 }

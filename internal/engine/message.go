@@ -116,7 +116,7 @@ func (c *Comm) startMessages(b *p2p.Batch) error {
 		c.messages = &p2p.Endpoint{
 			Process: c.process, Transport: c.transport, Context: c.id, NeighborContext: c.id | neighborhood,
 			Members: c.members, Rank: c.rank, Group: c.group, History: &c.history, Policy: c.process.Polling(c.process.Node.Policy),
-			Shared: c.onlyMessages,
+			Shared: c.onlyMessages, Blocked: c.checkShrinking,
 		}
 	}
 	begun, err := c.messages.Start(b)

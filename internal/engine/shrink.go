@@ -27,6 +27,7 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 	case err == nil:
 		_ = c.Fail(errShrinking)
 	}
+	c.process.LetGo(c.id)
 	s := &shrinker{Comm: c, ctx: ctx}
 	made, err := s.shrink()
 	if err == nil {
@@ -35,11 +36,25 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 	return made, errors.Join(err, c.Release())
 }
 
+// checkShrinking returns an error if the awaited rank, or for [network.Any] some member, waits for this one in Shrink.
+func (c *core) checkShrinking(awaited int) error {
+	if awaited >= 0 {
+		return c.process.CheckShrinking(awaited)
+	}
+	for _, rank := range c.members.All() {
+		if err := c.process.CheckShrinking(rank); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // A shrinker is one rank's part in Shrink.
 type shrinker struct {
 	*Comm
 	ctx    context.Context
 	unsent error // why this rank could not send
+	told   int   // how many of the ranks that have asked know of this Shrink
 }
 
 type survivors = []consensus.Entry[Location]
@@ -103,15 +118,19 @@ func (s *shrinker) wait(member int, request *transport.Request) error {
 	}
 	p, g, rank, policy := s.process, s.group, s.members.At(member), s.polling
 	local, near := slices.BinarySearch(g.Ranks, rank)
-	policy.Observer = &stall.Watch{Reporter: &p.Stalls, Doing: stall.Activity{Kind: stall.Shrink, Comm: s.history.Name}}
+	policy.Observer = &stall.Watch{Reporter: &p.Stalls, Doing: stall.Activity{Kind: stall.Shrink, Comm: s.history.Name, Number: int(s.id)}}
 	err := policy.Until(s.ctx, g.Mail(g.Rank), func() bool { s.transport.Poll(); return request.Done.Load() }, func() error {
+		s.told = p.TellOfShrink(s.id, s.told)
 		if near && p.OverShm && g.Departed(slices.Index(g.Members, local)) {
 			return consensus.ErrGone
 		}
 		return g.Aborted()
 	}, func() int { return rank })
-	if err == nil && request.Err != nil {
-		return consensus.ErrGone
+	switch {
+	case err != nil || request.Err == nil:
+		return err
+	case errors.Is(request.Err, fault.ErrDescriptors): // the member is still there
+		return request.Err
 	}
-	return err
+	return consensus.ErrGone
 }

@@ -4,6 +4,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"syscall"
 )
 
 // The kinds. Package tutti documents them.
@@ -19,6 +20,21 @@ var (
 
 // ErrCalls is the ErrMismatch of ranks that made different calls. Its text is a whole sentence that names both.
 var ErrCalls = New(ErrMismatch, "calls differ")
+
+// ErrDescriptors is the ErrBroken of a rank that can open no more files or sockets.
+var ErrDescriptors = New(ErrBroken, "out of descriptors")
+
+// Shortage returns an ErrDescriptors if that is what err comes down to, and otherwise nil. Its text follows a rank's name.
+func Shortage(err error) error {
+	var limit syscall.Rlimit
+	switch {
+	case errors.Is(err, syscall.EMFILE) && syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil:
+		return New(ErrDescriptors, "has run out of file descriptors, of which it may have %d; raise ulimit -n", limit.Cur)
+	case errors.Is(err, syscall.ENFILE):
+		return New(ErrDescriptors, "has run out of file descriptors, as has its whole host; raise fs.file-max")
+	}
+	return nil
+}
 
 type kindError struct {
 	kind error

@@ -3,10 +3,13 @@ package launcher
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/network/dial"
 )
 
@@ -76,6 +79,7 @@ func (t *trunk) deliver(frames *json.Decoder, notice func(frame)) {
 type relay struct {
 	trunk
 	listener *dial.Listener
+	shortage atomic.Pointer[error] // for which it has hung up
 }
 
 func startRelay(root net.Conn, listener *dial.Listener) *relay {
@@ -84,6 +88,10 @@ func startRelay(root net.Conn, listener *dial.Listener) *relay {
 	r.pumps.Go(func() {
 		for stream := 0; ; stream++ {
 			conn, err := listener.Accept()
+			if errors.Is(err, fault.ErrDescriptors) {
+				r.shortage.Store(&err)
+				root.Close()
+			}
 			if err != nil {
 				return
 			}

@@ -189,6 +189,12 @@ func (c *rootClient) connect(ctx context.Context) error {
 			if c.connected.Store(err == nil); err == nil {
 				return nil
 			}
+			if shortage := fault.Shortage(err); shortage != nil {
+				if server := c.server.Load(); server != nil {
+					server.starve(shortage)
+				}
+				return fmt.Errorf("it %w", shortage)
+			}
 			if i == 0 && ctx.Err() == nil {
 				why = err
 			}
@@ -263,6 +269,8 @@ func (c *rootClient) ask(ctx context.Context, question request) (r reply, err er
 	switch {
 	case !stop():
 		return r, GaveUp(ctx, cmp.Or(r.Missing, "the other ranks"))
+	case err != nil && c.relay != nil && c.relay.shortage.Load() != nil:
+		return r, fmt.Errorf("it relays for its host's ranks, and %w", *c.relay.shortage.Load())
 	case err != nil && c.relay == nil && conn.LocalAddr().Network() != c.network:
 		return r, fault.New(fault.ErrLost, "rank 0 ended during start-up, or else the rank that relays for this host")
 	case err != nil:

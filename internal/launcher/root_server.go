@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -39,14 +40,24 @@ func serveRoot(listener *dial.Listener, size int, from rankVariables) *rootServe
 	}
 	go func() {
 		for {
-			conn, err := listener.Accept()
-			if err != nil {
+			switch conn, err := listener.Accept(); {
+			case err == nil:
+				go s.serve(conn)
+			case errors.Is(err, fault.ErrDescriptors):
+				s.starve(err)
+			default:
 				return
 			}
-			go s.serve(conn)
 		}
 	}()
 	return s
+}
+
+// starve ends the start. The ranks that hear of it hang up, which makes room to tell the rest.
+func (s *rootServer) starve(shortage error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.fail(fmt.Errorf("rank 0, which needs a connection from each of its host's ranks and from each other host, %w", shortage))
 }
 
 func (s *rootServer) close(ctx context.Context) {

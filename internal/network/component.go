@@ -43,6 +43,8 @@ type Listening interface {
 	Port() int
 	// Route says which interface and addresses carry the messages to a rank, or returns "" before the first.
 	Route(rank int) string
+	// Sleep returns when there is input from any rank, or after so long.
+	Sleep(most time.Duration)
 }
 
 // A TCPConfig describes one rank.
@@ -57,6 +59,8 @@ type TCPConfig struct {
 	Wake func()
 	// Heard, if set, gets every notice, until Close returns. It must not call the transport.
 	Heard func(Notice)
+	// Warn, if set, gets what holds a peer up but is no request's error.
+	Warn func(text string)
 	// Silence is how long a peer's host may leave this one unanswered before the peer is lost. Zero means 30 s.
 	Silence time.Duration
 }

@@ -59,6 +59,15 @@ func (n *Node) Waited(since time.Time) {
 	d.waited.Add(int64(time.Since(since)))
 }
 
+// Doing returns what a rank waits for, or zeros. Unlike Status it makes no system call.
+func (n *Node) Doing(rank int) Words {
+	d := &n.entries[rank].waits
+	if doing, ok := d.doing.read(); ok && d.since.Load() != 0 {
+		return doing
+	}
+	return Words{}
+}
+
 // A Status is a rank as others see it.
 type Status struct {
 	Rank       int // in the job

@@ -29,6 +29,8 @@ const (
 	firstNap = time.Millisecond
 	shortNap = 200 * time.Microsecond
 	longNap  = 50 * time.Millisecond // bounds how late a sleeper sees its context end, or a failure
+
+	napsPerWait = 8 // with Sockets, a nap is this part of the wait so far
 )
 
 // A Policy says how the ranks of a node share its CPUs. One goroutine at a time waits with each copy of it.
@@ -42,6 +44,10 @@ type Policy struct {
 
 	// Progress, if set, does work that other ranks may be waiting for. It reports whether there was any.
 	Progress func() bool
+
+	// Sockets, if set, sleeps until a peer that rings no bell may have sent something, or else reports false. The
+	// rank then sleeps on whichever of the two it waits for, and looks at the other ever more rarely.
+	Sockets func(peer int, most time.Duration) bool
 
 	Observer Observer // may be nil
 	Napper   Napper   // likewise
@@ -102,13 +108,15 @@ func (p *Policy) Until(ctx context.Context, bell *Bell, ready func() bool, check
 			}
 			continue
 		}
-		if p.Attentive {
+		if p.Sockets != nil {
+			nap = min(max(time.Since(start)/napsPerWait, shortNap), longNap)
+		} else if p.Attentive {
 			nap = shortNap
 		}
 		if deadline, ok := ctx.Deadline(); ok {
 			nap = min(nap, max(time.Until(deadline), shortNap))
 		}
-		if p.Napper == nil || !p.Napper.Nap(nap) {
+		if (p.Napper == nil || !p.Napper.Nap(nap)) && (p.Sockets == nil || !p.Sockets(peer(), nap)) {
 			bell.sleep(ticket, nap)
 		}
 		if ready() {

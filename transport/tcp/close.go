@@ -9,7 +9,8 @@ import (
 
 // Close says goodbye to every connected peer, and returns when their hosts have acknowledged all that was sent. Any
 // sooner, input that arrived for a closed socket would reset it, and the rest would be lost. A peer that computes makes
-// room for that in its progress goroutine; only one that is stopped, with its socket full, holds Close up.
+// room for that in its progress goroutine; only one that is stopped, with its socket full, holds Close up, and is given up
+// when nothing has moved for twice the time of Silence.
 func (t *endpoint) Close() error {
 	if t.ctx.Err() != nil {
 		return nil
@@ -25,9 +26,23 @@ func (t *endpoint) Close() error {
 	for _, l := range open {
 		l.Goodbye()
 	}
-	for pause := 50 * time.Microsecond; ; pause = min(2*pause, retry) {
+	for pause, moved, unsent := 50*time.Microsecond, time.Now(), 0; ; pause = min(2*pause, retry) {
+		t.moved = false
 		if open = slices.DeleteFunc(open, t.windDown); len(open) == 0 {
 			return errors.Join(err, t.poller.close())
+		}
+		before := unsent
+		unsent = 0
+		for _, l := range open {
+			unsent += l.socket.unacknowledged()
+		}
+		if t.moved || unsent != before {
+			moved = time.Now()
+		} else if time.Since(moved) > 2*t.cfg.Silence { // a host that is cut off has been found so by now
+			err = errors.Join(err, open[0].Unheard(2*t.cfg.Silence))
+			for _, l := range open {
+				t.hangUp(l, io.EOF)
+			}
 		}
 		time.Sleep(pause)
 	}

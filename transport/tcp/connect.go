@@ -8,6 +8,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/network/dial"
 )
 
@@ -50,9 +51,18 @@ func (t *endpoint) connect(l *link) {
 	t.inBackground(func() {
 		if !l.chosen && t.ctx.Err() == nil {
 			l.Host, t.moved = host, true
-			l.Lose(false, err)
+			t.lose(l, err)
 		}
 	})
+}
+
+// lose gives up on a link that has no connection. If this rank lacks descriptors, the peer is not to blame.
+func (t *endpoint) lose(l *link, reason error) {
+	if shortage := fault.Shortage(reason); shortage != nil {
+		l.Leave(true, &fault.RankError{Rank: t.cfg.Rank, Host: t.cfg.Host.Name, Err: shortage})
+	} else {
+		l.Lose(false, reason)
+	}
 }
 
 // dial goes on until the link has a connection, or else says why it has none.
@@ -81,6 +91,12 @@ func (t *endpoint) hasChosen(l *link) bool {
 func (t *endpoint) accept() {
 	for {
 		conn, err := t.listener.Accept()
+		if errors.Is(err, fault.ErrDescriptors) {
+			if t.cfg.Warn != nil {
+				t.cfg.Warn(fmt.Sprintf("a peer is kept waiting, since rank %d on %s %v", t.cfg.Rank, t.cfg.Host.Name, err))
+			}
+			continue
+		}
 		if err != nil {
 			return
 		}
@@ -112,7 +128,7 @@ func (t *endpoint) negotiate(conn *dial.Conn, host string) bool {
 		if l.Host, t.moved = host, true; err != nil {
 			l.Lose(false, explain(err, t.cfg.Host.Route(conn), errHungUp))
 		} else if err := t.install(l, conn); err != nil {
-			l.Lose(false, fmt.Errorf("cannot be connected to: %w", err))
+			t.lose(l, fmt.Errorf("cannot be connected to: %w", err))
 		}
 	})
 	return true

@@ -43,8 +43,9 @@ func (p *poller) ready() []unix.EpollEvent {
 
 // await sleeps until some socket has input, at most for a time. It may be called beside the other methods.
 func (p *poller) await(most time.Duration) {
-	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(p.epoll), Events: unix.POLLIN}, {Fd: int32(p.alarm), Events: unix.POLLIN}},
-		int(most.Milliseconds())) // a signal only makes it shorter
+	timeout := unix.NsecToTimespec(int64(most))
+	_, _ = unix.Ppoll([]unix.PollFd{{Fd: int32(p.epoll), Events: unix.POLLIN}, {Fd: int32(p.alarm), Events: unix.POLLIN}},
+		&timeout, nil) // a signal only makes it shorter
 }
 
 func (p *poller) interrupt() { _, _ = unix.Write(p.alarm, []byte{7: 1}) }

@@ -1,9 +1,12 @@
 package tcp
 
 import (
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti/tutti/transport/internal/flow"
 )
 
 const (
@@ -21,7 +24,7 @@ func (t *endpoint) progress() {
 	defer ticker.Stop()
 	audited := time.Now()
 	for t.ctx.Err() == nil {
-		if t.sweepDue.Swap(true) {
+		if t.sleepers.Load() == 0 && t.sweepDue.Swap(true) {
 			t.pollForRank()
 		} else {
 			select {
@@ -41,14 +44,32 @@ func (t *endpoint) pollForRank() {
 	sleep := 5 * tick
 	t.inBackground(func() {
 		t.sweep()
-		t.pushAll()
-		for _, p := range t.flow.Busy() {
-			if t.links[p.Rank].socket != none && p.HasOutput() {
-				sleep = retry
-			}
+		if t.pushAll(); t.isBlocked() {
+			sleep = retry
 		}
 	})
 	t.poller.await(sleep)
+}
+
+// Sleep returns when there is input, or after so long. The progress goroutine stays off the sockets meanwhile, or the
+// sleeper might never see what it has read.
+func (t *endpoint) Sleep(most time.Duration) {
+	t.sleepers.Add(1)
+	defer t.sleepers.Add(-1)
+	t.mu.Lock()
+	moved := t.moved
+	if t.isBlocked() {
+		most = min(most, retry/4)
+	}
+	t.mu.Unlock()
+	if !moved {
+		t.poller.await(most)
+	}
+}
+
+// isBlocked reports whether output waits for room in a socket.
+func (t *endpoint) isBlocked() bool {
+	return slices.ContainsFunc(t.flow.Busy(), func(p *flow.Peer) bool { return t.links[p.Rank].socket != none && p.HasOutput() })
 }
 
 // inBackground is how the transport's own goroutines do what may finish requests.

@@ -2,7 +2,6 @@ package tcp
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"strings"
@@ -32,7 +31,7 @@ func adopt(conn *net.TCPConn) (socket, error) {
 		return none, err
 	}
 	if rawErr != nil {
-		return none, fmt.Errorf("%w; raise ulimit -n", rawErr)
+		return none, rawErr
 	}
 	socket(s).stopPacing()
 	return socket(s), nil
@@ -115,8 +114,13 @@ func (s socket) unanswered(silence time.Duration) bool {
 // finish ends the output, and reports whether the other host has acknowledged all of it.
 func (s socket) finish() bool {
 	_ = unix.Shutdown(int(s), unix.SHUT_WR) // it fails only if it has been done, or the connection is over
-	unacknowledged, err := unix.IoctlGetInt(int(s), unix.SIOCOUTQ)
-	return err != nil || unacknowledged <= 1 // the end itself counts as a byte
+	return s.unacknowledged() <= 1          // the end itself counts as a byte
+}
+
+// unacknowledged returns how many bytes have yet to reach the other host.
+func (s socket) unacknowledged() int {
+	bytes, _ := unix.IoctlGetInt(int(s), unix.SIOCOUTQ) // a connection that is over has none
+	return bytes
 }
 
 func (s socket) close() { unix.Close(int(s)) }

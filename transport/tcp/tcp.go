@@ -30,6 +30,7 @@ type endpoint struct {
 	cancel   context.CancelFunc
 	workers  sync.WaitGroup // the progress goroutine, and those that make connections
 	sweepDue atomic.Bool    // the progress goroutine sets it, and Poll clears it
+	sleepers atomic.Int32   // goroutines in Sleep
 
 	mu      sync.Mutex
 	flow    *flow.Endpoint

@@ -46,7 +46,9 @@ func (e *Endpoint) Test(b *Batch) (over bool, err error) {
 	if time.Since(b.checked) < checkEvery {
 		return false, nil
 	}
-	b.checked, err = time.Now(), e.checkPeers(b)
+	if b.checked, err = time.Now(), e.checkPeers(b); err == nil {
+		err = e.Blocked(e.awaited(b))
+	}
 	if e.Policy.Progress != nil {
 		e.Policy.Progress()
 	}
@@ -64,7 +66,7 @@ func (e *Endpoint) Cancel(b *Batch) bool {
 }
 
 func (e *Endpoint) await(ctx context.Context, b *Batch) error {
-	e.watch.Reporter, e.Policy.Observer = &e.Process.Stalls, &e.watch
+	e.watch.Reporter, e.watch.Blocked, e.Policy.Observer = &e.Process.Stalls, e.Blocked, &e.watch
 	return e.Policy.Until(ctx, e.Group.Mail(e.Group.Rank),
 		func() bool { e.Transport.Poll(); return b.IsOver() },
 		func() error {

@@ -26,7 +26,8 @@ type Endpoint struct {
 	Group           *node.Group
 	History         *agree.History // has the communicator's name
 	Policy          wait.Policy
-	Shared          bool // the member has other endpoints, which may send to this one
+	Shared          bool                 // the member has other endpoints, which may send to this one
+	Blocked         func(rank int) error // as in stall.Watch
 
 	neighborCalls uint64   // so far; a neighbourhood's messages carry the number of theirs
 	detached      []*Batch // that may still be sending

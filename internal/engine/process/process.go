@@ -44,8 +44,9 @@ type Process struct {
 	FellBack   sync.Once     // reports that shared memory has run out
 	Serial     atomic.Uint64 // counts the communicators that this rank has made an id for
 
-	comms atomic.Int64 // those that are open; the rank leaves the job with the last
-	holds atomic.Int64 // on the segment: one until the rank leaves, and one for each buffer
+	shrinks shrinks
+	comms   atomic.Int64 // those that are open; the rank leaves the job with the last
+	holds   atomic.Int64 // on the segment: one until the rank leaves, and one for each buffer
 }
 
 // New returns a rank that has yet to join its job.
@@ -55,6 +56,7 @@ func New(cfg Config) *Process {
 		p.Stats = new(stats.Counter)
 	}
 	p.Stalls = stall.Reporter{Rank: cfg.Rank, HostOf: p.hostOf, After: cfg.Settings.StallWarning, Say: func(text string) { p.Say(Stall, "%s", text) }}
+	p.shrinks.held, p.shrinks.heard, p.shrinks.asked = map[uint64]bool{}, map[int]uint64{}, map[int]bool{}
 	p.holds.Store(1)
 	return p
 }

@@ -35,7 +35,7 @@ func (s *starter) openNetwork(ctx context.Context, job *bootstrap.Job) (endpoint
 	s.Network, endpoint, err = netselect.Open(ctx, netselect.Config{
 		Settings: s.Settings, Rank: s.Rank, Size: s.Size, Host: s.Node.Host, Secret: job.Secret,
 		IP:    s.Networks(s.Settings, oneNode || s.OneMachine),
-		Heard: s.Notices.Hear, Wake: s.Node.Mail(s.Node.Rank).Ring, Warn: func(text string) { s.Say(process.Warning, "%s", text) },
+		Heard: s.Hear, Wake: s.Node.Mail(s.Node.Rank).Ring, Warn: func(text string) { s.Say(process.Warning, "%s", text) },
 	})
 	if err == nil {
 		s.useNetwork()

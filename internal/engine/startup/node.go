@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/tutti/tutti/internal/board"
@@ -91,6 +92,9 @@ func (s *starter) settle() {
 	if s.Transport != nil {
 		policy.Progress = s.Transport.Drain
 	}
+	if policy.Sockets = nil; s.Network != nil && !s.Network.OnFabric() {
+		policy.Sockets = s.sleepOnSockets
+	}
 	s.Background = *policy
 	s.Background.Guest, s.Background.Attentive = false, policy.Attentive || s.OverHost
 	if drain := policy.Progress; host != nil && host.Progress != nil {
@@ -100,6 +104,15 @@ func (s *starter) settle() {
 			return drain != nil && drain()
 		}
 	}
+}
+
+// sleepOnSockets is for a [wait.Policy]. A wait for any rank sleeps on the bell if a neighbour might ring it.
+func (s *starter) sleepOnSockets(peer int, most time.Duration) bool {
+	if _, near := slices.BinarySearch(s.Node.Ranks, peer); near || peer < 0 && s.Node.Size > 1 {
+		return false
+	}
+	s.Network.Sleep(most)
+	return true
 }
 
 // agreeOnSingleCopy turns single copy on if it works for all ranks and, unless it is forced, pays on rank 0.

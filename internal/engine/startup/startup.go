@@ -2,13 +2,17 @@
 package startup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/tutti/tutti/bootstrap"
+	"github.com/tutti/tutti/coll"
+	"github.com/tutti/tutti/internal/config"
 	"github.com/tutti/tutti/internal/engine"
 	"github.com/tutti/tutti/internal/engine/process"
+	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/launcher"
 	"github.com/tutti/tutti/internal/network"
 	"github.com/tutti/tutti/internal/network/netselect"
@@ -82,16 +86,45 @@ func join(ctx context.Context, cfg process.Config) (*engine.Comm, error) {
 		s.first.world.Place(s.Process, ranks.UpTo(s.Node.Size).Ints())
 	}
 	neighbours := engine.Join(s.Process, s.first.neighbours, engine.Spec{Members: engine.Neighbours(s.Process), Rules: s.book})
+	ctx, cancel := s.withDeadline(ctx)
+	defer cancel()
 	world, err := s.connect(ctx, neighbours, job.Modex)
-	if err == nil && cfg.Settings.Profile != "" {
-		if err = s.beginProfile(ctx, world); err != nil {
-			world, err = nil, errors.Join(err, world.Release())
+	if err == nil {
+		if err = s.finish(ctx, world, neighbours); err != nil {
+			world, err = nil, errors.Join(world.Fail(err), world.Release())
 		}
+	}
+	if errors.Is(err, context.DeadlineExceeded) && errors.Is(context.Cause(ctx), errTooSlow) {
+		err = fault.New(fault.ErrLost, "%v; %v", err, errTooSlow)
 	}
 	if err != nil {
 		s.FailedToStart, _ = true, neighbours.Fail(err)
 	}
 	return world, errors.Join(err, neighbours.Close())
+}
+
+var errTooSlow = errors.New("that rank is stopped or very slow (TUTTI_START_TIMEOUT sets the wait)")
+
+// withDeadline bounds what follows the meeting. A host's context has its own patience, and no channel to derive from.
+func (s *starter) withDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	if s.Host != nil {
+		return ctx, func() {}
+	}
+	patience := cmp.Or(s.Settings.StartTimeout, config.UsualStart)
+	if s.Network != nil {
+		patience += netselect.Patience(s.Settings)
+	}
+	return context.WithTimeoutCause(ctx, patience, errTooSlow)
+}
+
+// finish returns when no neighbour is in a call on the world. One that still was would fail if this rank broke that.
+func (s *starter) finish(ctx context.Context, world, neighbours *engine.Comm) error {
+	if s.Settings.Profile != "" {
+		if err := s.beginProfile(ctx, world); err != nil {
+			return err
+		}
+	}
+	return neighbours.RunOwn(ctx, coll.Call{Kind: coll.Barrier})
 }
 
 // connect finishes what the node's ranks can settle among themselves, and returns the world.

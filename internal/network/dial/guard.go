@@ -7,14 +7,17 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/tutti/tutti/internal/fault"
 )
 
 const (
 	mostPending = 256 // connections that have yet to prove themselves
 	// A connection has this long for its proof, or only leastStay while newer ones wait for its place.
 	// A member of the job that is too slow for that dials again.
-	longestStay = 10 * time.Second
-	leastStay   = 50 * time.Millisecond
+	longestStay  = 10 * time.Second
+	leastStay    = 50 * time.Millisecond
+	mostRefusals = 3 // in a row and leastStay apart, that make a shortage of descriptors
 )
 
 // A Conn is a connection whose other end has proved the secret.
@@ -28,6 +31,7 @@ type Listener struct {
 	me      Identity
 	sockets []net.Listener
 	proven  chan *Conn
+	starved chan error
 	ctx     context.Context // ends with Close
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
@@ -44,7 +48,7 @@ type handshake struct {
 
 // Guard takes over sockets of any kind, and admits connections to them until Close.
 func (me Identity) Guard(sockets ...net.Listener) *Listener {
-	l := &Listener{me: me, sockets: sockets, proven: make(chan *Conn)}
+	l := &Listener{me: me, sockets: sockets, proven: make(chan *Conn), starved: make(chan error, 1)}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	for _, socket := range sockets {
 		l.workers.Go(func() { l.serve(socket) })
@@ -52,11 +56,14 @@ func (me Identity) Guard(sockets ...net.Listener) *Listener {
 	return l
 }
 
-// Accept returns the next proven connection. Its only error is [net.ErrClosed].
+// Accept returns the next proven connection, or [net.ErrClosed]. It may be called again after a [fault.ErrDescriptors],
+// which says that a connection has to wait for want of them.
 func (l *Listener) Accept() (*Conn, error) {
 	select {
 	case conn := <-l.proven:
 		return conn, nil
+	case err := <-l.starved:
+		return nil, err
 	case <-l.ctx.Done():
 		return nil, net.ErrClosed
 	}
@@ -74,20 +81,35 @@ func (l *Listener) Close() error {
 }
 
 func (l *Listener) serve(socket net.Listener) {
-	for l.ctx.Err() == nil {
+	for refusals := 0; l.ctx.Err() == nil; {
 		conn, err := socket.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
 		if err != nil { // as a rule, the process is out of descriptors
-			l.evictOldest(1)
+			// Strangers may hold them, or a connection that is about to close.
+			if !l.evictOldest(1) || !isCalled(socket) {
+				refusals = 0
+			} else if refusals++; refusals == mostRefusals {
+				l.starve(err)
+			}
 			time.Sleep(leastStay)
 			continue
 		}
+		refusals = 0
 		ctx, evict := context.WithTimeout(l.ctx, longestStay)
 		h := &handshake{evict: evict}
 		l.enter(h)
 		l.workers.Go(func() { l.authenticate(ctx, conn, h) })
+	}
+}
+
+func (l *Listener) starve(err error) {
+	if shortage := fault.Shortage(err); shortage != nil {
+		select {
+		case l.starved <- shortage:
+		default: // the last one has yet to be taken
+		}
 	}
 }
 

@@ -66,6 +66,19 @@ func bindFreely(_, _ string, socket syscall.RawConn) error {
 	})
 }
 
+// isCalled reports whether a connection waits to be accepted. Without descriptors, accept fails even if none does.
+func isCalled(socket net.Listener) (called bool) {
+	if conn, ok := socket.(syscall.Conn); ok {
+		if raw, err := conn.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { // it fails only for a closed socket
+				n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+				called = n > 0
+			})
+		}
+	}
+	return called
+}
+
 func portOf(socket net.Listener) int {
 	if address, ok := socket.Addr().(*net.TCPAddr); ok {
 		return address.Port

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tutti/tutti/internal/config"
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/network"
 	"github.com/tutti/tutti/internal/network/builtin"
@@ -98,12 +99,19 @@ func (n *Network) tryFabric(ctx context.Context, all Ranks, f network.Fabric, co
 	return failure, err
 }
 
+func probeTime(s *config.Config) time.Duration { return min(10*time.Second, s.LinkTimeout) }
+
+// Patience is how long Connect may take to find that networks do not work: one wait for TCP, and two for each fabric.
+func Patience(s *config.Config) time.Duration {
+	return s.LinkTimeout + time.Duration(2*len(builtin.Fabrics))*probeTime(s)
+}
+
 // probe has the leaders meet over a fabric. One that opens everywhere may still drop every packet.
 func (n *Network) probe(ctx context.Context, all Ranks, over network.Network, id uint64) error {
 	if !all.Leads() {
 		return nil
 	}
-	patience := min(10*time.Second, n.cfg.Settings.LinkTimeout)
+	patience := probeTime(n.cfg.Settings)
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	err := all.Probe(ctx, over, id)

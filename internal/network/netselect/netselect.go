@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/tutti/tutti/bootstrap"
 	"github.com/tutti/tutti/internal/config"
@@ -52,7 +53,7 @@ func Open(ctx context.Context, cfg Config) (n *Network, endpoint []byte, err err
 	}
 	n.tcp, err = builtin.TCP.Open(network.TCPConfig{
 		Rank: cfg.Rank, Size: cfg.Size, Secret: cfg.Secret, Host: n.site.IP, Locate: n.locate, Silence: cfg.Settings.LinkTimeout,
-		Heard: cfg.Heard,
+		Heard: cfg.Heard, Warn: cfg.Warn,
 		Wake: func() {
 			select {
 			case n.stirred <- struct{}{}:
@@ -70,6 +71,9 @@ func Open(ctx context.Context, cfg Config) (n *Network, endpoint []byte, err err
 
 // OnFabric reports whether the ranks have settled on something other than TCP.
 func (n *Network) OnFabric() bool { return n.Network != network.Network(n.tcp) }
+
+// Sleep returns when TCP has input, or after so long.
+func (n *Network) Sleep(most time.Duration) { n.tcp.Sleep(most) }
 
 // Close closes TCP and any fabric.
 func (n *Network) Close() error { return errors.Join(n.Network.Close(), n.tcp.Close()) }

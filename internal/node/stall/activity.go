@@ -27,7 +27,7 @@ const (
 	Call Kind = iota
 	Send
 	Receive
-	Shrink
+	Shrink    // its Number is the communicator's id
 	FirstCall // its Number is how many ranks there are
 	Neighbor  // its Number is that of the neighbourhood call
 )

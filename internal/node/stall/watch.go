@@ -25,9 +25,14 @@ type Watch struct {
 	Doing     Activity       // but for its peer
 	In        *agree.History // if set, Doing is its current call
 	Agreement *agree.Watch   // if set, a mismatch that it finds ends the wait
+	// Blocked, if set, returns an error if a peer will never end a wait that has lasted for a while.
+	Blocked func(peer int) error
 
 	reported bool // in the current wait
 }
+
+// aWhile is time enough for a peer's other goroutines, and for what it has already sent.
+const aWhile = 100 * time.Millisecond
 
 // Waiting is as in wait.Observer.
 func (w *Watch) Waiting(peer int, since time.Time) error {
@@ -41,6 +46,11 @@ func (w *Watch) Waiting(peer int, since time.Time) error {
 	if !w.reported && waited > w.After {
 		w.reported = true
 		w.report(w.Doing)
+	}
+	if w.Blocked != nil && waited > aWhile {
+		if err := w.Blocked(peer); err != nil {
+			return err
+		}
 	}
 	if w.Agreement == nil {
 		return nil

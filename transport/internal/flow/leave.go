@@ -1,7 +1,9 @@
 package flow
 
 import (
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/network"
@@ -135,6 +137,12 @@ func (p *Peer) Goodbye() {
 	if p.gone == nil {
 		p.gone, p.parting = &departure{err: fault.ErrClosed}, true
 	}
+}
+
+// Unheard returns the error of a Close that has waited in vain for the peer to take the goodbye.
+func (p *Peer) Unheard(waited time.Duration) error {
+	return p.blame(fmt.Sprintf("has taken nothing for %v, and may miss this rank's last messages; it is stopped, or its link is "+
+		"dead (Close waits for twice TUTTI_LINK_TIMEOUT)", waited))
 }
 
 // Lose ends both streams, unless they have ended. The reason completes the words "rank 3 on cn2".

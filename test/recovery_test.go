@@ -1,0 +1,90 @@
+package test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/tutti/tutti"
+)
+
+// onNodes puts each rank on one of so many nodes, in turn.
+func onNodes(nodes int) func(rank int) error {
+	return func(rank int) error { return os.Setenv("TUTTI_NODE", strconv.Itoa(rank%nodes)) }
+}
+
+func TestShrinkBringsSurvivorsOutOfOtherCommunicators(t *testing.T) {
+	waits := map[string]rankFunc{
+		"barrier": barrier, "bcast": bcastFrom(0), "recv": recvFrom(0), "recv from any": recvFrom(tutti.AnySource),
+		"request": func(ctx context.Context, c *tutti.Comm) error { return finish(ctx, true, c.Go(barrier)) },
+		"polled recv": func(ctx context.Context, c *tutti.Comm) error {
+			return finish(ctx, true, tutti.Irecv(c, []int{0}, 0, 0))
+		},
+	}
+	for name, wait := range waits {
+		for _, nodes := range []int{1, 3} {
+			t.Run(fmt.Sprint(name, " on ", nodes), func(t *testing.T) {
+				t.Parallel()
+				ranks := job{size: 3, before: onNodes(nodes), main: func(ctx context.Context, world *tutti.Comm) error {
+					row, err := world.Split(ctx, min(world.Rank(), 1), 0)
+					switch ready(); {
+					case err != nil:
+						return err
+					case world.Rank() == 0:
+						return stayBusy()
+					case world.Rank() == 1:
+						err = blames(recvFrom(0)(ctx, world), tutti.ErrLost, 0)
+					default:
+						err = blames(wait(ctx, row), tutti.ErrBroken, 1)
+					}
+					rest, failure := world.Shrink(ctx)
+					if err = errors.Join(err, failure, row.Close()); err != nil {
+						return err
+					}
+					if rest.Size() != 2 {
+						return fmt.Errorf("%d ranks are left", rest.Size())
+					}
+					return errors.Join(collectives(1)(ctx, rest), rest.Close())
+				}}.start(t)
+				awaitReady(t, ranks...)
+				ranks[0].kill()
+				ranks[1].exits(t, promptly, 0)
+				ranks[2].exits(t, promptly, 0)
+			})
+		}
+	}
+}
+
+// Ranks 1 and 2 take their time with each other, while rank 0 waits for them in Shrink.
+func TestShrinkLeavesOtherCommunicatorsUsable(t *testing.T) {
+	job{size: 3, before: onNodes(2), main: func(ctx context.Context, world *tutti.Comm) error {
+		all, err := world.Dup(ctx)
+		pair, failure := all.Split(ctx, min(world.Rank(), 1), 0)
+		if world.Rank() == 1 {
+			time.Sleep(300 * time.Millisecond)
+		}
+		if err = errors.Join(err, failure, barrier(ctx, pair)); err != nil {
+			return err
+		}
+		rest, err := world.Shrink(ctx)
+		return errors.Join(err, collectives(1)(ctx, all), barrier(ctx, pair), rest.Close(), pair.Close(), all.Close())
+	}}.run(t)
+}
+
+func TestShrinkStraightAfterInitFailsNoOtherInit(t *testing.T) {
+	for round := range 6 {
+		t.Run(fmt.Sprint(round), func(t *testing.T) {
+			job{size: 6, before: onNodes(1 + round%3), main: func(ctx context.Context, world *tutti.Comm) error {
+				all, err := world.Shrink(ctx)
+				if err == nil && all.Size() != 6 {
+					err = fmt.Errorf("%d ranks are left", all.Size())
+				}
+				return errors.Join(err, all.Close())
+			}}.run(t)
+		})
+	}
+}
