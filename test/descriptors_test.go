@@ -53,3 +53,23 @@ func TestRankThatRunsOutOfDescriptorsBlamesNoPeer(t *testing.T) {
 		t.Error(log)
 	}
 }
+
+func TestRankThatCannotAcceptSaysSoAndThenRefuses(t *testing.T) {
+	t.Parallel()
+	ranks := job{size: 4, env: []string{"TUTTI_LINK_TIMEOUT=1s"}, before: onNodes(2), main: func(ctx context.Context, world *tutti.Comm) error {
+		if world.Rank() == 2 {
+			if err := useUpDescriptors(); err != nil {
+				return err
+			}
+			ready()
+		}
+		if err := stayBusy(); err != nil || world.Rank() != 3 {
+			return err
+		}
+		return blames(recvFrom(2)(ctx, world), tutti.ErrLost, 2)
+	}}.start(t)
+	awaitReady(t, ranks[2])
+	ranks[3].release()
+	ranks[3].exits(t, promptly, 0)
+	wantWords(t, ranks[2].stderr(), "a peer is kept waiting, since rank 2 on ", "has run out of file descriptors")
+}

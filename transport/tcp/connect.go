@@ -89,15 +89,19 @@ func (t *endpoint) hasChosen(l *link) bool {
 }
 
 func (t *endpoint) accept() {
+	var starved time.Time
 	for {
 		conn, err := t.listener.Accept()
 		if errors.Is(err, fault.ErrDescriptors) {
-			if t.cfg.Warn != nil {
+			if starved.IsZero() {
+				starved = time.Now()
 				t.cfg.Warn(fmt.Sprintf("a peer is kept waiting, since rank %d on %s %v", t.cfg.Rank, t.cfg.Host.Name, err))
+			} else if time.Since(starved) > t.cfg.Silence {
+				t.listener.Close() // so that the peer gets an error
 			}
 			continue
 		}
-		if err != nil {
+		if starved = (time.Time{}); err != nil {
 			return
 		}
 		if conn.Peer < 0 || conn.Peer >= t.cfg.Size || conn.Peer == t.cfg.Rank || dial.FailOnSilence(conn.Conn.(*net.TCPConn), t.cfg.Silence) != nil {

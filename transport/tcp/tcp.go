@@ -51,6 +51,9 @@ type link struct {
 
 func open(cfg network.TCPConfig) (network.Listening, error) {
 	cfg.Silence = cmp.Or(cfg.Silence, 30*time.Second)
+	if cfg.Warn == nil {
+		cfg.Warn = func(string) {}
+	}
 	t := &endpoint{
 		cfg:   cfg,
 		flow:  flow.New(flow.Config{Rank: cfg.Rank, Size: cfg.Size, Host: cfg.Host.Name, Peers: cfg.Size, Heard: cfg.Heard}),

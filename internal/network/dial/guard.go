@@ -57,7 +57,7 @@ func (me Identity) Guard(sockets ...net.Listener) *Listener {
 }
 
 // Accept returns the next proven connection, or [net.ErrClosed]. It may be called again after a [fault.ErrDescriptors],
-// which says that a connection has to wait for want of them.
+// which comes again and again while a connection has to wait for want of them.
 func (l *Listener) Accept() (*Conn, error) {
 	select {
 	case conn := <-l.proven:
@@ -72,8 +72,11 @@ func (l *Listener) Accept() (*Conn, error) {
 // Port returns the TCP port, or 0 if the sockets are of another kind.
 func (l *Listener) Port() int { return portOf(l.sockets[0]) }
 
-// Close closes the sockets, and the connections that Accept has not returned.
+// Close closes the sockets, and the connections that Accept has not returned. A second call does nothing.
 func (l *Listener) Close() error {
+	if l.ctx.Err() != nil {
+		return nil
+	}
 	l.cancel()
 	err := closeAll(l.sockets)
 	l.workers.Wait()
@@ -90,7 +93,7 @@ func (l *Listener) serve(socket net.Listener) {
 			// Strangers may hold them, or a connection that is about to close.
 			if !l.evictOldest(1) || !isCalled(socket) {
 				refusals = 0
-			} else if refusals++; refusals == mostRefusals {
+			} else if refusals++; refusals%mostRefusals == 0 {
 				l.starve(err)
 			}
 			time.Sleep(leastStay)
