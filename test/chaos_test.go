@@ -20,19 +20,28 @@ import (
 	"github.com/tutti/tutti/internal/testbed"
 )
 
-var chaosRuns = flag.Int("chaos", 36, "how many seeds TestChaos tries")
+var (
+	chaosRuns = flag.Int("chaos", 36, "how many seeds TestChaos tries")
+	chaosFrom = flag.Uint64("chaos-from", 0, "its first seed")
+)
 
-// TestChaos runs random programs while ranks are killed, stopped and cut off at random moments, start-up included.
+// TestChaos runs random programs while ranks are killed, stopped, signalled and cut off at random moments, start-up
+// included. Some run out of descriptors. With the build tags, some jobs run on UCX or on the mock of verbs, which may fail.
 // Survivors shrink and go on. None may hang, get a wrong result, disagree on who is left, or leave anything behind.
 func TestChaos(t *testing.T) {
 	if isRank() {
 		seed, _ := strconv.ParseUint(os.Getenv("SEED"), 10, 64) // the test has set it
 		newChaos(seed).job().playIfRank()
 	}
-	for seed := range uint64(*chaosRuns) {
+	var mock string
+	if testbed.MockVerbs.IsBuilt() {
+		mock = testbed.MockVerbs.BuildMock(t)
+	}
+	for i := range uint64(*chaosRuns) {
+		seed := *chaosFrom + i
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			newChaos(seed).run(t)
+			newChaos(seed).run(t, mock)
 		})
 	}
 }
@@ -42,6 +51,12 @@ type chaos struct {
 	seed   uint64
 	random *rand.Rand
 	nodes  []int // by rank
+
+	transport string
+	// One rank may meet a mishap of its own making, so long after Init.
+	mishap  func() error
+	unlucky int
+	after   time.Duration
 }
 
 const chaosSteps = 30
@@ -52,37 +67,64 @@ func newChaos(seed uint64) *chaos {
 	for range 3 + c.random.IntN(3) {
 		c.nodes = append(c.nodes, c.random.IntN(nodes))
 	}
+	c.transport = []string{"tcp", "tcp", "verbs", "verbs", "ucx"}[c.random.IntN(5)]
+	if !(testbed.Fabric{Transport: c.transport}).IsBuilt() {
+		c.transport = "tcp"
+	}
+	c.unlucky, c.after = c.random.IntN(len(c.nodes)), c.moment()
+	switch call, kind := []string{"send", "read", "adapter", "ibv_reg_mr"}[c.random.IntN(4)], c.random.IntN(12); {
+	case kind == 0 && c.transport != "ucx":
+		c.mishap = useUpDescriptors
+	case kind < 4 && c.transport == "verbs":
+		c.mishap = func() error { return os.Setenv("MOCK_FAIL", call) }
+	}
 	return c
+}
+
+func (c *chaos) moment() time.Duration {
+	return time.Duration(c.random.ExpFloat64() * float64(15*time.Millisecond))
 }
 
 func (c *chaos) job() job {
 	return job{
 		size: len(c.nodes), main: c.play,
-		env:    []string{fmt.Sprint("SEED=", c.seed), "TUTTI_START_TIMEOUT=3s", "TUTTI_LINK_TIMEOUT=2s", "GOMAXPROCS=2"},
+		env: []string{
+			fmt.Sprint("SEED=", c.seed), "TUTTI_START_TIMEOUT=3s", "TUTTI_LINK_TIMEOUT=2s", "GOMAXPROCS=2",
+			"TUTTI_TRANSPORT=shm," + c.transport, "UCX_TLS=tcp", "MOCK_FAIL=", []string{"TUTTI_SHM_PER_RANK=2M", "TUTTI_SHM_PER_RANK=4M"}[c.seed%2],
+		},
 		before: func(rank int) error { return os.Setenv("TUTTI_NODE", strconv.Itoa(c.nodes[rank])) },
 	}
 }
 
-func (c *chaos) run(t *testing.T) {
+func (c *chaos) run(t *testing.T, mock string) {
 	cut := testbed.Loopback(t)
 	j, places := c.job(), []string{"/dev/shm", t.TempDir()}
 	testbed.Tmpfs(t, 1<<20, places...)
 	j.env = append(j.env, "TMPDIR="+places[1])
+	if c.transport == "verbs" {
+		testbed.MockPorts(t)
+		j.env = append(j.env, "LD_LIBRARY_PATH="+mock)
+	}
 	ranks := j.start(t)
 	if c.random.IntN(6) > 0 {
 		awaitReady(t, ranks[0])
 	}
 	var killed []int
-	wasCut := false
+	wasCut := c.mishap != nil // to its peers, the unlucky rank may look so
 	for range 1 + c.random.IntN(3) {
-		time.Sleep(time.Duration(c.random.ExpFloat64() * float64(15*time.Millisecond)))
-		switch victim, blow := c.random.IntN(len(ranks)), c.random.IntN(10); {
+		time.Sleep(c.moment())
+		switch victim, blow := c.random.IntN(len(ranks)), c.random.IntN(12); {
 		case blow < 6:
 			killed = append(killed, victim)
 			ranks[victim].kill()
 		case blow < 9:
 			_ = ranks[victim].cmd.Process.Signal(syscall.SIGSTOP) // it may have ended
 			time.AfterFunc(time.Duration(c.random.IntN(300))*time.Millisecond, func() { _ = ranks[victim].cmd.Process.Signal(syscall.SIGCONT) })
+		case blow < 11: // these do nothing but interrupt system calls
+			for range 50 {
+				_ = ranks[victim].cmd.Process.Signal([]os.Signal{syscall.SIGWINCH, syscall.SIGCHLD, syscall.SIGURG}[c.random.IntN(3)])
+				time.Sleep(100 * time.Microsecond)
+			}
 		default:
 			wasCut = true
 			cut()
@@ -108,6 +150,7 @@ func (c *chaos) judge(t *testing.T, ranks []*process, killed []int, wasCut bool)
 		_, members, finished := strings.Cut(log, "finished with ")
 		switch {
 		case slices.Contains(killed, rank) && !strings.Contains(log, "wrong"), strings.Contains(log, "cannot start"):
+		case rank == c.unlucky && c.mishap != nil && strings.Contains(log, "shrink: ") && !strings.Contains(log, "deadline"):
 		case finished && p.cmd.ProcessState.Success():
 			endings[members] = true
 		default:
@@ -122,7 +165,9 @@ func (c *chaos) judge(t *testing.T, ranks []*process, killed []int, wasCut bool)
 // play makes the steps, and shrinks after each failure. It ends with a Shrink too, which all survivors take part in
 // whether or not their last step has failed.
 func (c *chaos) play(ctx context.Context, world *tutti.Comm) (err error) {
-	ready()
+	if ready(); c.mishap != nil && world.Rank() == c.unlucky {
+		time.AfterFunc(c.after, func() { _ = c.mishap() }) // a rank that is spared is judged all the same
+	}
 	for finished := false; !finished; {
 		err = c.steps(ctx, world)
 		if !survivable(err) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"runtime"
 	"runtime/debug"
 	"strconv"
@@ -46,6 +47,8 @@ func TestOnFabrics(t *testing.T) {
 		t.Run("FreedAndReusedBuffersArriveRight", f.reuse)
 		t.Run("KilledPeerIsAnError", f.killed)
 		t.Run("StoppedPeerIsNotLost", f.stopped)
+		t.Run("FreedAndReusedSharedBuffersArriveRight", f.reuseAllocated)
+		t.Run("CloseGivesUpOnAStoppedPeer", f.closeGivesUp)
 		t.Run("FailureToStartOnOneRankMovesAllToTheNextTransport", f.fallBack)
 		switch on.Name {
 		case "rxe":
@@ -53,6 +56,11 @@ func TestOnFabrics(t *testing.T) {
 			t.Run("IsChosenUnasked", f.unasked)
 			t.Run("CopesWithLittleLockedMemory", f.littleLockedMemory)
 			t.Run("MissingPartitionIsAnError", f.missingPartition)
+			addSecondDevice(t)
+			t.Run("TwoDevicesBothCarryAJob", f.twoDevices)
+			t.Run("DeviceWithoutItsFileIsPassedOver", f.missingFile)
+		case "ofi_tcp", "ofi2_tcp", "ucx_tcp":
+			t.Run("OneThatCarriesNothingIsGivenUp", f.carriesNothing)
 		case "psm3":
 			t.Run("SitesKeyPrevails", f.sitesKey)
 		}
@@ -98,6 +106,58 @@ func (f fabricJob) reuse(t *testing.T) {
 		}
 		return err
 	}).run(t)
+}
+
+// These are registered once, and a new one is likely to get the address of the last.
+func (f fabricJob) reuseAllocated(t *testing.T) {
+	f.of(2, func(ctx context.Context, c *tutti.Comm) error {
+		for round := range 4 {
+			buf, err := tutti.Alloc[int](c, bulk)
+			if root := round / 2; err == nil {
+				err = errors.Join(tutti.Bcast(ctx, c, fill(buf, round+c.Rank()), root),
+					verify("bcast", buf, func(i int) int { return input(round+root, i) }), tutti.Free(c, buf))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}).run(t)
+}
+
+func (f fabricJob) closeGivesUp(t *testing.T) {
+	j := f.of(2, inTurn(barrier, func(context.Context, *tutti.Comm) error {
+		ready()
+		return stayBusy()
+	}))
+	j.env = append(j.env, "TUTTI_LINK_TIMEOUT=1s")
+	ranks := j.start(t)
+	awaitReady(t, ranks...)
+	testbed.Stop(t, ranks[1].cmd.Process)
+	ranks[0].release()
+	ranks[0].exits(t, 3*promptly, 1, "rank 1 on ", "has taken nothing for 2s")
+}
+
+// Only the ports of Tutti's own TCP are open.
+func (f fabricJob) carriesNothing(t *testing.T) {
+	if !isRank() {
+		testbed.Programs(t, "nft")
+		command(t, "nft", "add table inet wall; add chain inet wall in { type filter hook input priority 0; }; "+
+			"add rule inet wall in tcp flags & (syn|ack) == syn tcp dport != 20000-20100 drop")
+		defer command(t, "nft", "delete table inet wall")
+	}
+	j := f.of(2, collectives(1))
+	j.env = []string{"TUTTI_TRANSPORT=shm," + f.Transport + ",tcp", "TUTTI_PORTS=20000-20100", "TUTTI_LINK_TIMEOUT=1s"}
+	ranks := j.start(t)
+	ranks[0].exits(t, 2*promptly, 0, "using tcp, because "+f.Transport+" carries nothing on ")
+	succeed(t, ranks[1])
+}
+
+func command(t *testing.T, words ...string) {
+	t.Helper()
+	if out, err := exec.CommandContext(t.Context(), words[0], words[1:]...).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %v\n%s", words, err, out)
+	}
 }
 
 func (f fabricJob) killed(t *testing.T) {

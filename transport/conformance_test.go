@@ -46,7 +46,7 @@ func everyNth(step, first, size int) (ranks []int) {
 	return ranks
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -75,7 +75,7 @@ func openTCP(t *testing.T, size int) []network.Transport {
 	return openWakingTCP(t, size, func(int) {})
 }
 
-func openWakingTCP(t *testing.T, size int, wake func(rank int)) (transports []network.Transport) {
+func openWakingTCP(t testing.TB, size int, wake func(rank int)) (transports []network.Transport) {
 	endpoints := make([]dial.Endpoint, size)
 	for rank := range size {
 		host, err := dial.Local(t.Context(), dial.Config{Name: fmt.Sprint("cn", rank), Net: "lo"})

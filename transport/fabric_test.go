@@ -21,7 +21,7 @@ func TestFabrics(t *testing.T) {
 	heavy := regexp.MustCompile(`Flood|TooLong|TakeNoRoom|ManyContexts|AllSendFirst|HalfReceived`)
 	testbed.OnFabrics(t, func(t *testing.T, on testbed.Fabric) {
 		open := func(t *testing.T, size int) []network.Transport {
-			if on.Transport == "verbs" && heavy.MatchString(t.Name()) {
+			if on.Emulated() && heavy.MatchString(t.Name()) {
 				t.Skip("takes minutes under emulation")
 			}
 			return openFabric(t, builtin.Fabrics[builtin.FabricIndex(on.Transport)], size)
@@ -31,7 +31,7 @@ func TestFabrics(t *testing.T) {
 	})
 }
 
-func openFabric(t *testing.T, f network.Fabric, size int) (transports []network.Transport) {
+func openFabric(t testing.TB, f network.Fabric, size int) (transports []network.Transport) {
 	var opened []network.Network
 	stirred := make([]chan struct{}, size)
 	for rank := range stirred {

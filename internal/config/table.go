@@ -4,28 +4,29 @@ import "time"
 
 // Settings is the value of every setting in Table.
 type Settings struct {
-	Rank, Size          int // -1 and 0 when no launcher has set them
-	JobKey              string
-	Root                string
-	Node                string
-	Host                string
-	Net, Ports          string
-	PKey                uint16
-	LinkTimeout         time.Duration
-	Rules               string
-	Check, Reproducible bool
-	Algorithms          string
-	Serve               []string
-	ServeWithGPU        bool
-	Transports          []string
-	Backings            []string
-	ShmPerRank          int
-	SingleCopy          string
-	StartTimeout        time.Duration
-	StallWarning        time.Duration
-	Verbose             bool
-	Stats               bool
-	Profile             string
+	Rank, Size                 int // -1 and 0 when no launcher has set them
+	JobKey                     string
+	Root                       string
+	Node                       string
+	Host                       string
+	Net, Ports                 string
+	PKey                       uint16
+	ServiceLevel, TrafficClass int
+	LinkTimeout                time.Duration
+	Rules                      string
+	Check, Reproducible        bool
+	Algorithms                 string
+	Serve                      []string
+	ServeWithGPU               bool
+	Transports                 []string
+	Backings                   []string
+	ShmPerRank                 int
+	SingleCopy                 string
+	StartTimeout               time.Duration
+	StallWarning               time.Duration
+	Verbose                    bool
+	Stats                      bool
+	Profile                    string
 }
 
 // UsualStart is the time for start-up, unless the launcher or TUTTI_START_TIMEOUT gives another.
@@ -90,6 +91,14 @@ var Table = []Setting{
 	{
 		Name: "TUTTI_PKEY", Agreed: true, Help: "The InfiniBand partition that the job must stay in: `0xa0` or `0x80a0`. Bare digits are hexadecimal too: `160` is `0x160`.",
 		parse: into(func(s *Settings) *uint16 { return &s.PKey }, partition),
+	},
+	{
+		Name: "TUTTI_SERVICE_LEVEL", Default: "0", Help: "The service level of `verbs` and `ucx`, from 0 to 15. On RoCE it is the VLAN's priority.",
+		parse: into(func(s *Settings) *int { return &s.ServiceLevel }, upTo(15)),
+	},
+	{
+		Name: "TUTTI_TRAFFIC_CLASS", Default: "0", Help: "The traffic class of `verbs` and `ucx`, from 0 to 255. On RoCE v2 it is four times the DSCP, plus the ECN bits.",
+		parse: into(func(s *Settings) *int { return &s.TrafficClass }, upTo(255)),
 	},
 	{
 		Name: "TUTTI_PORTS", Help: "The TCP ports on which ranks may listen, one each: `50000-50100`.",

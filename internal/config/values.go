@@ -41,6 +41,16 @@ func number(least int) func(string) (int, error) {
 	}
 }
 
+func upTo(most int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < 0 || n > most {
+			return 0, fmt.Errorf("%q is not a whole number from 0 to %d", text, most)
+		}
+		return n, nil
+	}
+}
+
 func size(least, most int) func(string) (int, error) {
 	return func(text string) (int, error) {
 		n, err := ParseSize(text)

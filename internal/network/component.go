@@ -72,12 +72,19 @@ type Fabric struct {
 	// Present reports, without loading the library, whether a host has hardware on which the fabric beats TCP.
 	Present func(*rdma.Site) bool
 	// Open also says, for people, which device it chose.
-	Open func(FabricConfig) (_ Network, device string, _ error)
+	Open func(FabricConfig) (_ OpenFabric, device string, _ error)
 	// Providers, if set, names what the library can drive on this host.
 	Providers func() []string
 }
 
 func (f Fabric) String() string { return f.Name }
+
+// An OpenFabric is a Network that may turn out to carry nothing.
+type OpenFabric interface {
+	Network
+	// Abandon is Close without a goodbye, and waits for no peer.
+	Abandon()
+}
 
 // A FabricConfig describes one rank.
 type FabricConfig struct {
@@ -85,6 +92,9 @@ type FabricConfig struct {
 	Secret     []byte
 	Site       *rdma.Site
 	Named      bool // the user asked for this fabric, so even what the library does in software will do
+	// Connections is how many the node's ranks would have on this rank's port, if each talked to every rank that it can.
+	Connections                int
+	ServiceLevel, TrafficClass int
 
 	// Control carries addresses and tells of deaths, in a Context that nothing else uses. It must advance without
 	// being polled, and signal Stirred when it has.

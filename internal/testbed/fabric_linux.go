@@ -19,11 +19,13 @@ type Fabric struct {
 	Name, Transport string
 	Env             []string
 	Library         string // the MPI among the tools whose copy of the library to use, if not Debian's
+	Mock            string // the file of the library that a mock stands in for
 }
 
 // Fabrics are all that a machine without RDMA can offer.
 var Fabrics = []Fabric{
 	{Name: "rxe", Transport: "verbs"},
+	MockVerbs,
 	{Name: "ofi_tcp", Transport: "ofi", Env: []string{"FI_PROVIDER=tcp"}},
 	{Name: "ofi_shm", Transport: "ofi", Env: []string{"FI_PROVIDER=shm"}},
 	{Name: "ofi2_tcp", Transport: "ofi", Env: []string{"FI_PROVIDER=tcp"}, Library: "mpich5"},
@@ -44,14 +46,20 @@ const onFabric = "TEST_IS_ON_FABRIC"
 
 // OnFabrics runs a subtest on each of the Fabrics. The test program starts again for it, in a network namespace or a
 // guest, where the environment leads the library to that fabric.
-func OnFabrics(t *testing.T, test func(*testing.T, Fabric)) {
-	for _, f := range Fabrics {
+func OnFabrics(t *testing.T, test func(*testing.T, Fabric)) { On(t, Fabrics, test) }
+
+// Emulated reports whether the fabric is in a guest, where all is slow.
+func (f Fabric) Emulated() bool { return f.Name == "rxe" }
+
+// On is OnFabrics for a list of its own.
+func On(t *testing.T, fabrics []Fabric, test func(*testing.T, Fabric)) {
+	for _, f := range fabrics {
 		t.Run(f.Name, func(t *testing.T) {
 			if os.Getenv(onFabric) != "" {
 				test(t, f)
 				return
 			}
-			if f.Transport == "verbs" && (testing.Short() || Race) {
+			if f.Emulated() && (testing.Short() || Race) {
 				t.Skip("the guest is slow")
 			}
 			if f.Name == "psm3" && Race {
@@ -71,14 +79,19 @@ func OnFabrics(t *testing.T, test func(*testing.T, Fabric)) {
 	}
 }
 
+// IsBuilt reports whether this program has the fabric's transport.
+func (f Fabric) IsBuilt() bool {
+	build, _ := debug.ReadBuildInfo()
+	return slices.ContainsFunc(build.Settings, func(s debug.BuildSetting) bool {
+		return s.Key == "-tags" && strings.Contains(s.Value, "tutti_"+f.Transport)
+	})
+}
+
 // Run runs a command, which may start with variables as for env, and returns all that it prints.
 func (f Fabric) Run(t testing.TB, command ...string) ([]byte, error) {
 	t.Helper()
-	build, _ := debug.ReadBuildInfo()
-	if tag := "tutti_" + f.Transport; !slices.ContainsFunc(build.Settings, func(s debug.BuildSetting) bool {
-		return s.Key == "-tags" && strings.Contains(s.Value, tag)
-	}) {
-		Need(t, "the build tag "+tag, errors.New("make sets it where the header is installed"))
+	if !f.IsBuilt() {
+		Need(t, "the build tag tutti_"+f.Transport, errors.New("make sets it where the header is installed"))
 	}
 	command = slices.Concat([]string{"env"}, f.Env, command)
 	if f.Library != "" {
@@ -87,8 +100,14 @@ func (f Fabric) Run(t testing.TB, command ...string) ([]byte, error) {
 			command = slices.Insert(command, 1, "FI_PROVIDER_PATH="+lib)
 		}
 	}
-	if f.Transport == "verbs" {
+	if f.Mock != "" {
+		command = slices.Insert(command, 1, "LD_LIBRARY_PATH="+f.BuildMock(t))
+	}
+	if f.Emulated() {
 		return inGuest(t, command)
+	}
+	if f.Transport == "verbs" {
+		command = append([]string{"sh", "-c", furnishPorts, "sh"}, command...)
 	}
 	return Isolated(t.Context(), t, append([]string{"unshare", "--mount", "sh", "-c", furnish, "sh"}, command...)...).CombinedOutput()
 }

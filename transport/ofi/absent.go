@@ -7,7 +7,7 @@ import (
 	"github.com/tutti/tutti/transport/internal/fabric"
 )
 
-func open(network.FabricConfig) (network.Network, string, error) {
+func open(network.FabricConfig) (network.OpenFabric, string, error) {
 	return nil, "", fabric.NotBuilt("ofi", "libfabric-dev")
 }
 

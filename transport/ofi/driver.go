@@ -66,7 +66,7 @@ func providers() (names []string) {
 	return names
 }
 
-func open(cfg network.FabricConfig) (network.Network, string, error) {
+func open(cfg network.FabricConfig) (network.OpenFabric, string, error) {
 	infos, offers, err := list()
 	if err != nil {
 		return nil, "", err

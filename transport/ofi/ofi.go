@@ -18,7 +18,7 @@ import (
 var Component transport.Component = network.Fabric{
 	Name:    "ofi",
 	Present: func(s *rdma.Site) bool { return s.Partition == 0 && (len(s.Ports) > 0 || s.Slingshot) },
-	Open: func(cfg network.FabricConfig) (network.Network, string, error) {
+	Open: func(cfg network.FabricConfig) (network.OpenFabric, string, error) {
 		if cfg.Site.Partition != 0 {
 			return nil, "", fmt.Errorf("it cannot be kept inside partition %v", cfg.Site.Partition)
 		}

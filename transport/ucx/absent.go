@@ -7,6 +7,6 @@ import (
 	"github.com/tutti/tutti/transport/internal/fabric"
 )
 
-func open(network.FabricConfig, string) (network.Network, error) {
+func open(network.FabricConfig, string) (network.OpenFabric, error) {
 	return nil, fabric.NotBuilt("ucx", "libucx-dev")
 }

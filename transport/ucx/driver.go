@@ -10,6 +10,8 @@ package ucx
 import "C"
 
 import (
+	"strconv"
+
 	"github.com/tutti/tutti/internal/network"
 	"github.com/tutti/tutti/transport/internal/fabric"
 	"github.com/tutti/tutti/transport/internal/native"
@@ -29,14 +31,20 @@ var library = native.Library{
 	},
 }
 
-func open(cfg network.FabricConfig, devices string) (network.Network, error) {
+func open(cfg network.FabricConfig, devices string) (network.OpenFabric, error) {
 	defaults := map[string]string{
 		"UCX_NET_DEVICES": devices,
 		// Shared memory is otherwise ruled out for endpoints that report a peer's failure.
 		"UCX_POSIX_ERROR_HANDLING": "y", "UCX_SYSV_ERROR_HANDLING": "y",
 		// Over TCP such endpoints copy long messages in segments, by default of 8 KiB with a system call each.
 		"UCX_TCP_TX_SEG_SIZE": "256K", "UCX_TCP_RX_SEG_SIZE": "256K",
-		"UCX_LOG_LEVEL": "fatal", // failures come back as errors, and its own lines would go to stdout
+		"UCX_TCP_CONN_NB": "y",     // or ucp_ep_create blocks for minutes behind a firewall
+		"UCX_LOG_LEVEL":   "fatal", // failures come back as errors, and its own lines would go to stdout
+	}
+	for name, value := range map[string]int{"UCX_IB_SL": cfg.ServiceLevel, "UCX_IB_TRAFFIC_CLASS": cfg.TrafficClass} {
+		if value != 0 {
+			defaults[name] = strconv.Itoa(value)
+		}
 	}
 	var device fabric.Device
 	err := library.Use(defaults, func() (err error) {

@@ -17,7 +17,7 @@ import (
 var Component transport.Component = network.Fabric{
 	Name:    "ucx",
 	Present: func(s *rdma.Site) bool { return s.Partition == 0 && len(s.Ports) > 0 },
-	Open: func(cfg network.FabricConfig) (network.Network, string, error) {
+	Open: func(cfg network.FabricConfig) (network.OpenFabric, string, error) {
 		device := cfg.Site.IP.Interfaces()[0]
 		switch s := cfg.Site; {
 		case s.Partition != 0:

@@ -3,6 +3,7 @@
 #include "driver.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <infiniband/verbs.h>
 #include <sys/resource.h>
 
@@ -14,7 +15,8 @@
 	X(ibv_get_device_list) X(ibv_free_device_list) X(ibv_get_device_name) X(ibv_open_device) X(ibv_close_device) \
 	X(ibv_query_port) X(ibv_query_gid) X(ibv_alloc_pd) X(ibv_dealloc_pd) X(ibv_create_cq) X(ibv_destroy_cq) \
 	X(ibv_create_srq) X(ibv_destroy_srq) X(ibv_create_qp) X(ibv_modify_qp) X(ibv_destroy_qp) X(ibv_reg_mr) \
-	X(ibv_dereg_mr) X(ibv_wc_status_str)
+	X(ibv_dereg_mr) X(ibv_wc_status_str) X(ibv_query_device) X(ibv_get_async_event) X(ibv_ack_async_event) \
+	X(ibv_event_type_str)
 LOADER(tutti_verbs_load, "libibverbs.so.1", FUNCTIONS)
 
 // The queues hold all that package fabric can have under way. Reads are bounded here, so that the completion
@@ -38,7 +40,7 @@ struct verbs {
 	struct ibv_srq *srq;
 	struct address own;
 	uint32_t most_inline;
-	int reads;
+	int reads, most_qps;
 	struct ibv_qp *qps[]; // by rank
 };
 
@@ -51,10 +53,10 @@ static bool refused(struct verbs *v, const char *what, int error) {
 }
 
 // No call tells how much a device can inline.
-static struct ibv_qp *create_qp(struct verbs *v) {
+static struct ibv_qp *create_qp(struct verbs *v, int rank) {
 	for (int most = v->most_inline; most >= 0; most -= INLINE / 4) {
 		struct ibv_qp *qp = lib.ibv_create_qp(v->pd, &(struct ibv_qp_init_attr){
-			.send_cq = v->cq, .recv_cq = v->cq, .srq = v->srq, .qp_type = IBV_QPT_RC, .sq_sig_all = 1,
+			.qp_context = (void *)(intptr_t)rank, .send_cq = v->cq, .recv_cq = v->cq, .srq = v->srq, .qp_type = IBV_QPT_RC, .sq_sig_all = 1,
 			.cap = {.max_send_wr = SENDS_PER_PEER, .max_send_sge = 1, .max_inline_data = most},
 		});
 		if (qp) {
@@ -67,8 +69,13 @@ static struct ibv_qp *create_qp(struct verbs *v) {
 
 static bool address(struct device *d, int rank) {
 	struct verbs *v = (struct verbs *)d;
-	struct ibv_qp *qp = v->qps[rank] = create_qp(v);
-	if (!qp) return refused(v, "create a queue pair", errno);
+	struct ibv_qp *qp = v->qps[rank] = create_qp(v, rank);
+	if (!qp) {
+		int error = errno;
+		char what[96];
+		snprintf(what, sizeof what, "create a queue pair, of which the device has %d for all its processes", v->most_qps);
+		return refused(v, what, error);
+	}
 
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_INIT, .pkey_index = v->path.pkey, .port_num = v->path.port, .qp_access_flags = IBV_ACCESS_REMOTE_READ,
@@ -90,9 +97,9 @@ static bool connect_to(struct device *d, int rank, const void *bytes, size_t len
 		.qp_state = IBV_QPS_RTR, .path_mtu = peer.mtu < v->own.mtu ? peer.mtu : v->own.mtu, .dest_qp_num = peer.qp,
 		.max_dest_rd_atomic = 1, .min_rnr_timer = 6, // 80 µs
 		.ah_attr = {
-			.dlid = peer.lid, .port_num = v->path.port,
+			.dlid = peer.lid, .sl = v->path.service_level, .port_num = v->path.port,
 			.is_global = v->own.needs_header || peer.needs_header || peer.gid.global.subnet_prefix != v->own.gid.global.subnet_prefix,
-			.grh = {.dgid = peer.gid, .sgid_index = v->path.gid, .hop_limit = 64},
+			.grh = {.dgid = peer.gid, .sgid_index = v->path.gid, .hop_limit = 64, .traffic_class = v->path.traffic_class},
 		},
 	};
 	int error = lib.ibv_modify_qp(v->qps[rank], &attr, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
@@ -147,10 +154,38 @@ static enum outcome start(struct device *d, const struct op *op) {
 	return !error || refused(v, "post a request", error) ? STARTED : FAILED;
 }
 
+// An adapter or a queue that has failed may complete nothing more, and says so only by an event.
+static void read_events(struct verbs *v) {
+	for (struct ibv_async_event event; lib.ibv_get_async_event(v->context, &event) == 0; lib.ibv_ack_async_event(&event)) {
+		const char *what = lib.ibv_event_type_str(event.event_type);
+		switch (event.event_type) {
+		case IBV_EVENT_QP_FATAL:
+		case IBV_EVENT_QP_REQ_ERR:
+		case IBV_EVENT_QP_ACCESS_ERR:
+			complete(&v->device, (struct completion){.rank = (intptr_t)event.element.qp->qp_context, .failure = what});
+			break;
+		case IBV_EVENT_DEVICE_FATAL:
+		case IBV_EVENT_CQ_ERR:
+		case IBV_EVENT_SRQ_ERR:
+			fail(&v->device, "the adapter has failed: %s; see dmesg", what);
+			break_down(&v->device);
+			break;
+		default: // a port that goes down may come back before the retries are spent
+			break;
+		}
+	}
+}
+
 static void poll_once(struct device *d) {
 	struct verbs *v = (struct verbs *)d;
 	struct ibv_wc done[16];
 	int n = ibv_poll_cq(v->cq, sizeof done / sizeof *done, done);
+	if (n < 0) {
+		fail(d, "the adapter's completion queue has failed; see dmesg");
+		break_down(d);
+		return;
+	}
+	if (n == 0 && events_are_due(d)) read_events(v);
 	for (struct ibv_wc *c = done; c < done + n; c++) {
 		v->reads -= (uint8_t)c->wr_id == RECEIVE_BULK; // the opcode of one that has failed is undefined
 		complete(d, (struct completion){c->wr_id, 0, c->byte_len, c->status ? lib.ibv_wc_status_str(c->status) : NULL});
@@ -183,7 +218,27 @@ static bool open_device(struct verbs *v, const char *name) {
 	return v->context;
 }
 
+static bool check_limits(struct verbs *v, long connections) {
+	struct ibv_device_attr has;
+	int error = lib.ibv_query_device(v->context, &has);
+	if (error) return refused(v, "query the device", error);
+	const struct {
+		const char *name;
+		long has, needed;
+	} limits[] = {
+		{"max_srq", has.max_srq, 1}, {"max_srq_wr", has.max_srq_wr, RECEIVES}, {"max_qp_wr", has.max_qp_wr, SENDS_PER_PEER},
+		{"max_cqe", has.max_cqe, RECEIVES + SENDS + READS}, {"max_qp_rd_atom", has.max_qp_rd_atom, 1},
+	};
+	for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
+		if (limits[i].has < limits[i].needed)
+			return fail(&v->device, "the device's %s is %ld, and %ld is needed", limits[i].name, limits[i].has, limits[i].needed);
+	return connections <= (v->most_qps = has.max_qp) ||
+	       fail(&v->device, "the job may need %ld queue pairs on a device that has %d; if few of its ranks talk to each other, "
+	            "set TUTTI_TRANSPORT=shm,verbs", connections, has.max_qp);
+}
+
 static bool open_queues(struct verbs *v) {
+	if (fcntl(v->context->async_fd, F_SETFL, O_NONBLOCK)) return refused(v, "poll for the device's events", errno);
 	struct ibv_port_attr port = {0};
 	int error = lib.ibv_query_port(v->context, v->path.port, (struct _compat_ibv_port_attr *)&port);
 	if (error) return refused(v, "query the port", error);
@@ -199,13 +254,13 @@ static bool open_queues(struct verbs *v) {
 	return v->srq || refused(v, "create a shared receive queue", errno);
 }
 
-void *tutti_verbs_open(int size, const char *device, struct path path) {
+void *tutti_verbs_open(int size, long connections, const char *device, struct path path) {
 	static const struct driver driver = {
 		address, connect_to, disconnect, register_memory, deregister_memory, start, poll_once, stop, close_all,
 	};
 	struct verbs *v = new_device(&driver, sizeof *v + size * sizeof *v->qps, size);
 	v->path = path;
 	v->most_inline = INLINE;
-	if (open_device(v, device)) open_queues(v);
+	if (open_device(v, device) && check_limits(v, connections)) open_queues(v);
 	return v;
 }

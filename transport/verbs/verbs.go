@@ -51,7 +51,7 @@ func choose(s *rdma.Site) (p path, err error) {
 	return p, nil
 }
 
-func open(cfg network.FabricConfig) (network.Network, string, error) {
+func open(cfg network.FabricConfig) (network.OpenFabric, string, error) {
 	p, err := choose(cfg.Site)
 	if err != nil {
 		return nil, "", err

@@ -13,6 +13,7 @@ import (
 	"github.com/tutti/tutti/internal/fault"
 	"github.com/tutti/tutti/internal/network"
 	"github.com/tutti/tutti/internal/network/netselect"
+	"github.com/tutti/tutti/internal/network/scratch"
 	"github.com/tutti/tutti/internal/node"
 	"github.com/tutti/tutti/internal/node/stall"
 	"github.com/tutti/tutti/internal/ranks"
@@ -115,14 +116,18 @@ func (p *Process) CheckNeighbours(g *node.Group, needs func(rank int) bool) erro
 // Alloc returns n > 0 zeroed bytes that other ranks can read in place. They outlive all communicators.
 func (p *Process) Alloc(n int) ([]byte, error) {
 	mem, err := p.Node.Buffers.Alloc(n)
-	if err == nil {
-		p.holds.Add(1)
+	if err != nil {
+		return nil, err
 	}
-	return mem, err
+	if p.holds.Add(1); p.Network != nil {
+		scratch.Enter(mem)
+	}
+	return mem, nil
 }
 
 // Free releases a buffer from Alloc.
 func (p *Process) Free(mem []byte) error {
+	scratch.Leave(mem)
 	if err := p.Node.Buffers.Free(mem); err != nil {
 		return err
 	}

@@ -88,6 +88,14 @@ type throughLeaders struct {
 
 func (t *throughLeaders) Leads() bool { return t.leaders != nil }
 
+func (t *throughLeaders) Domains() []int {
+	domains := make([]int, t.Node.Size)
+	for rank := range domains {
+		domains[rank] = int(t.Node.Domain(rank).NUMA)
+	}
+	return domains
+}
+
 func (t *throughLeaders) Probe(ctx context.Context, over network.Network, id uint64) error {
 	c := t.joinLeaders(id, over)
 	return errors.Join(c.RunOwn(ctx, coll.Call{Kind: coll.Barrier}), c.Close())

@@ -3,14 +3,10 @@ package netselect
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
-	"time"
 
-	"github.com/tutti/tutti/internal/config"
 	"github.com/tutti/tutti/internal/fault"
-	"github.com/tutti/tutti/internal/network"
 	"github.com/tutti/tutti/internal/network/builtin"
 	"github.com/tutti/tutti/internal/network/rdma"
 )
@@ -19,8 +15,9 @@ import (
 type findings uint16
 
 const (
-	partitioned findings = 1 << (15 - iota) // the job asks for a partition,
-	tcpOutside                              // and TCP would leave it
+	partitioned  findings = 1 << (15 - iota) // the job asks for a partition,
+	tcpOutside                               // and TCP would leave it
+	severalRails                             // a node has ports to spread its ranks over
 )
 
 func (n *Network) findings() (seen findings) {
@@ -33,6 +30,9 @@ func (n *Network) findings() (seen findings) {
 	if site.Partition != 0 {
 		seen |= partitioned
 	}
+	if len(site.Rails()) > 1 {
+		seen |= severalRails
+	}
 	if !site.IPInside {
 		seen |= tcpOutside
 	}
@@ -40,7 +40,7 @@ func (n *Network) findings() (seen findings) {
 }
 
 // choose has all ranks settle on the first transport that works for all of them.
-func (n *Network) choose(ctx context.Context, all Ranks, seen findings, firstID uint64) error {
+func (n *Network) choose(ctx context.Context, all Ranks, seen findings) error {
 	if seen&partitioned != 0 {
 		if err := n.checkMembers(ctx, all); err != nil {
 			return err
@@ -58,7 +58,12 @@ func (n *Network) choose(ctx context.Context, all Ranks, seen findings, firstID 
 		default:
 			var err error
 			seen &^= 1 << i // it may be listed twice
-			if failure, err = n.tryFabric(ctx, all, builtin.Fabrics[i], firstID+2*uint64(i)); err != nil {
+			try := trial{Network: n, all: all, fabric: builtin.Fabrics[i], spread: seen&severalRails != 0}
+			if failure, err = try.run(ctx); failure != "" && err == nil && try.spread && try.started {
+				failures, try.spread = append(failures, "with each node's ranks spread over its ports, "+failure), false
+				failure, err = try.run(ctx)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -72,53 +77,6 @@ func (n *Network) choose(ctx context.Context, all Ranks, seen findings, firstID 
 	}
 	return fault.Argument("no transport in TUTTI_TRANSPORT=%s works on every node: %s",
 		strings.Join(n.cfg.Settings.Transports, ","), strings.Join(failures, "; and "))
-}
-
-// tryFabric switches to a fabric, or else returns the same failure on all ranks.
-func (n *Network) tryFabric(ctx context.Context, all Ranks, f network.Fabric, control uint64) (failure string, err error) {
-	firstFailure := func(verb string, own error) (string, error) {
-		if own == nil {
-			return all.First(ctx, "")
-		}
-		return all.First(ctx, fmt.Sprintf("%s %s on %s (rank %d): %v", f.Name, verb, n.cfg.Host, n.cfg.Rank, own))
-	}
-	opened, device, own := f.Open(network.FabricConfig{
-		Rank: n.cfg.Rank, Size: n.cfg.Size, Secret: n.cfg.Secret, Site: n.site, Named: n.cfg.Settings.Given["TUTTI_TRANSPORT"],
-		Control: n.tcp, Context: control, Stirred: n.stirred, Heard: n.cfg.Heard,
-		Wake: n.cfg.Wake, Silence: n.cfg.Settings.LinkTimeout,
-	})
-	if failure, err = firstFailure("cannot start", own); failure == "" && err == nil {
-		failure, err = firstFailure("carries nothing", n.probe(ctx, all, opened, control+1))
-	}
-	switch {
-	case failure == "" && err == nil:
-		n.Network, n.Description = opened, f.Name+" on "+device
-	case opened != nil:
-		err = errors.Join(err, opened.Close())
-	}
-	return failure, err
-}
-
-func probeTime(s *config.Config) time.Duration { return min(10*time.Second, s.LinkTimeout) }
-
-// Patience is how long Connect may take to find that networks do not work: one wait for TCP, and two for each fabric.
-func Patience(s *config.Config) time.Duration {
-	return s.LinkTimeout + time.Duration(2*len(builtin.Fabrics))*probeTime(s)
-}
-
-// probe has the leaders meet over a fabric. One that opens everywhere may still drop every packet.
-func (n *Network) probe(ctx context.Context, all Ranks, over network.Network, id uint64) error {
-	if !all.Leads() {
-		return nil
-	}
-	patience := probeTime(n.cfg.Settings)
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	err := all.Probe(ctx, over, id)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("after %v, %w; check that the hosts' ports are on one network", patience, err)
-	}
-	return err
 }
 
 // checkMembers fails if any two nodes are limited members of the job's partition.

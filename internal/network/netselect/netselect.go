@@ -39,6 +39,7 @@ type Network struct {
 	tcp     network.Listening
 	stirred chan struct{} // by TCP's goroutines
 	site    *rdma.Site
+	nextID  uint64 // of a context for a fabric
 
 	nodes     *ranks.Layout
 	endpoints []dial.Endpoint // by node
@@ -51,6 +52,7 @@ func Open(ctx context.Context, cfg Config) (n *Network, endpoint []byte, err err
 	if n.site, err = rdma.Survey(ctx, os.DirFS("/sys"), cfg.IP, rdma.PKey(cfg.Settings.PKey)); err != nil {
 		return nil, nil, err
 	}
+	n.site.DropUnopenable(os.DirFS("/dev/infiniband"))
 	n.tcp, err = builtin.TCP.Open(network.TCPConfig{
 		Rank: cfg.Rank, Size: cfg.Size, Secret: cfg.Secret, Host: n.site.IP, Locate: n.locate, Silence: cfg.Settings.LinkTimeout,
 		Heard: cfg.Heard, Warn: cfg.Warn,
@@ -105,6 +107,8 @@ type Ranks interface {
 	First(_ context.Context, text string) (string, error)
 	// Leads reports whether this rank leads one of several nodes.
 	Leads() bool
+	// Domains returns the NUMA domains of this node's ranks, in their order.
+	Domains() []int
 	// Probe has the leaders make a barrier over a network. It is for them alone. Each try has its own number.
 	Probe(_ context.Context, over network.Network, id uint64) error
 }
@@ -130,5 +134,6 @@ func (n *Network) Connect(ctx context.Context, all Ranks, firstID uint64) error 
 	if n.Description = "tcp"; all.Leads() {
 		n.Description += " on " + n.tcp.Route(n.nodes.Nodes[1].At(0))
 	}
-	return n.choose(ctx, all, findings(words[n.cfg.Size]), firstID)
+	n.nextID = firstID
+	return n.choose(ctx, all, findings(words[n.cfg.Size]))
 }

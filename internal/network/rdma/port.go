@@ -20,6 +20,8 @@ type Port struct {
 	Ethernet bool
 	IWARP    bool
 	Gbits    float64
+	NUMA     int    // the domain that the device is nearest to, or -1
+	File     string // by which a process opens it, below /dev/infiniband
 	PKeys    Table
 	GIDs     []GID
 }
@@ -79,12 +81,17 @@ func (s sysfs) numbers(elements ...string) (numbers []int) {
 
 // Ports returns all the ports in a tree such as /sys.
 func Ports(tree fs.FS) (ports []Port) {
-	s := sysfs{tree}
+	s, files := sysfs{tree}, map[string]string{}
+	for _, file := range s.list("class/infiniband_verbs") {
+		files[s.read("class/infiniband_verbs", file, "ibdev")] = file
+	}
 	for _, device := range s.list("class/infiniband") {
 		dir := path.Join("class/infiniband", device)
 		for _, number := range s.numbers(dir, "ports") {
 			p := s.port(path.Join(dir, "ports", strconv.Itoa(number)))
 			p.Device, p.Number, p.IWARP = device, number, strings.HasSuffix(s.read(dir, "node_type"), "RNIC")
+			p.NUMA, p.File = -1, files[device]
+			_, _ = fmt.Sscan(s.read(dir, "device/numa_node"), &p.NUMA) // a software device has none
 			ports = append(ports, p)
 		}
 	}

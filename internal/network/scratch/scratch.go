@@ -39,6 +39,8 @@ func (s *Memory) Reserve(n int) ([]byte, error) {
 		if s.bytes, err = unix.Mmap(-1, 0, room, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON); err != nil {
 			return nil, fault.New(fault.ErrNoMemory, "cannot map %s of scratch memory: %v", config.FormatSize(n), err)
 		}
+		_ = unix.Madvise(s.bytes, unix.MADV_DONTFORK) // before Linux 5.12, a fork could part it from the pages that a device uses
+		Enter(s.bytes)
 	}
 	return s.bytes[:n], nil
 }
@@ -53,6 +55,7 @@ func (s *Memory) Trim() {
 // Free unmaps the memory.
 func (s *Memory) Free() {
 	if s.bytes != nil {
+		Leave(s.bytes)
 		_ = unix.Munmap(s.bytes) // it fails only for what is not a mapping
 		s.bytes = nil
 	}

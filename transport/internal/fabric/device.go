@@ -61,6 +61,9 @@ const (
 	ReceiveBulk
 )
 
+// AllRanks is the Rank of a Completion that tells of the device's own failure.
+const AllRanks = -1
+
 // A Completion ends an Op or, if its ID is 0, tells of a rank that has failed.
 type Completion struct {
 	ID     uint64

@@ -1,7 +1,6 @@
 package fabric
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -55,8 +54,9 @@ func (t *Transport) disconnectEnded() {
 // disconnect takes all that a link has lent out of the device's hands.
 func (t *Transport) disconnect(l *link) {
 	t.device.Disconnect(l.Rank)
+	t.unprepare(l)
 	if l.out.stage == announced || t.traits.Pulls {
-		l.out.end(t.device)
+		t.end(&l.out)
 	}
 	lending := func() bool { return l.slots > 0 || l.out.stage == moving }
 	for start := time.Now(); t.device != nil && (lending() || l.in.stage == moving) && time.Since(start) < grace; {
@@ -69,7 +69,7 @@ func (t *Transport) disconnect(l *link) {
 		t.shut(fmt.Errorf("the library would not end a transfer with rank %d, and had to be closed", l.Rank))
 	}
 	if t.device != nil {
-		l.out.end(t.device)
+		t.end(&l.out)
 		t.slab.takeBack(l)
 	}
 	l.in.stage, l.held, l.receipt = idle, nil, 0
@@ -84,44 +84,14 @@ func (t *Transport) shut(err error) {
 		t.cutOff(l, err)
 	}
 	t.device.Close()
-	for _, l := range t.active {
-		for _, x := range [...]*transfer{&l.in, &l.out} {
-			x.pin.Unpin()
-			x.stage, x.data = idle, nil
+	t.device, t.broken = nil, err
+	for _, l := range t.links {
+		if l != nil {
+			t.end(&l.in)
+			t.end(&l.out)
+			t.unprepare(l)
+			l.held, l.receipt = nil, 0
 		}
-		l.held, l.receipt = nil, 0
 	}
 	t.slab.unmap()
-	t.device, t.broken = nil, err
-}
-
-// Close says goodbye to every connected peer, and returns when each has heard it, or has said the same. A peer that
-// computes hears it through its progress goroutine; only one that is stopped holds Close up.
-func (t *Transport) Close() error {
-	select {
-	case <-t.stop:
-		return nil
-	default:
-		close(t.stop)
-	}
-	t.workers.Wait()
-
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.pollControl()
-	t.closing = true
-	for _, l := range t.greeted {
-		l.Goodbye()
-	}
-	owed := func(l *link) bool { return l.ready && !l.released && !l.disconnected }
-	for slices.ContainsFunc(t.greeted, owed) {
-		t.advance(true)
-		t.disconnectEnded()
-		time.Sleep(pause)
-		t.pollControl()
-	}
-	t.greeted = nil // they need no word of it
-	t.shut(errors.New("the transport is closed"))
-	t.cfg.Control.Forget(t.cfg.Context, nil)
-	return nil
 }

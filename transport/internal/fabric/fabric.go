@@ -1,7 +1,8 @@
 // Package fabric is what the transports on verbs, libfabric and UCX have in common: all but the calls to the library.
 //
 // It carries package flow's streams over a [Device]. Short frames are copied into packets. A long frame is announced in
-// a packet and moves as bulk, from the sender's buffer into the receiver's, which are registered for just that long.
+// a packet and moves as bulk, from the sender's buffer into the receiver's, which are registered for just that long
+// unless Tutti has mapped them itself.
 // The TCP transport runs beside it, to introduce ranks to each other and to tell which have died.
 package fabric
 
@@ -34,6 +35,7 @@ type Transport struct {
 	ended   []*link // those to disconnect
 	inbox   transport.Request
 	spares  spares
+	kept    map[keptKey]*kept
 	moved   bool // since the last Drain
 	closing bool
 }
@@ -56,9 +58,9 @@ type link struct {
 }
 
 // Open takes a device over, even if it fails.
-func Open(cfg network.FabricConfig, device Device, traits Traits) (network.Network, error) {
+func Open(cfg network.FabricConfig, device Device, traits Traits) (network.OpenFabric, error) {
 	t := &Transport{
-		cfg: cfg, traits: traits, device: device, stop: make(chan struct{}), links: make([]*link, cfg.Size),
+		cfg: cfg, traits: traits, device: device, stop: make(chan struct{}), links: make([]*link, cfg.Size), kept: map[keptKey]*kept{},
 		flow: flow.New(flow.Config{Rank: cfg.Rank, Size: cfg.Size, Host: cfg.Site.IP.Name, Peers: cfg.Size, Heard: cfg.Heard}),
 	}
 	if err := t.slab.open(device, traits.Packet+mostHead); err != nil {
@@ -182,6 +184,9 @@ func (t *Transport) Forget(context uint64, cause error) {
 	t.flow.Forget(context, cause)
 	t.pushAll()
 	t.reclaim(context)
+	for _, l := range t.greeted {
+		t.unprepare(l)
+	}
 }
 
 // Watch connects to a rank, and asks it to tell when it leaves a context.

@@ -18,7 +18,9 @@ func (t *Transport) collect() bool {
 	}
 	completions := t.device.Poll()
 	for _, c := range completions {
-		t.complete(c)
+		if t.device != nil {
+			t.complete(c)
+		}
 	}
 	return len(completions) > 0
 }
@@ -56,6 +58,10 @@ func (t *Transport) complete(c Completion) {
 		l = t.links[index]
 		t.fetched(l, c.Err == nil)
 	default:
+		if c.Rank == AllRanks {
+			t.shut(c.Err)
+			return
+		}
 		l = t.links[c.Rank]
 	}
 	if c.Err != nil && l != nil {
@@ -126,14 +132,16 @@ func (t *Transport) pull(l *link, greedy bool) {
 // fetch starts to receive bulk. Without a receive it goes to a spare buffer, since flow may move an early message.
 func (t *Transport) fetch(l *link) {
 	x := &l.in
-	room, context := l.Receiving()
+	room, context, rest := l.Receiving()
 	if x.spare, x.context = len(room) != int(x.op.Length), context; x.spare {
-		room = t.spares.get(int(x.op.Length))
+		room, rest = t.spares.get(int(x.op.Length)), flow.Rest{}
 	}
-	switch err := x.hold(t.device, room, true); {
+	switch err := t.hold(x, room, rest, true); {
 	case err == nil:
-		if !t.startBulk(l, x) {
-			x.end(t.device)
+		if t.startBulk(l, x) {
+			t.prepare(x, rest, true)
+		} else {
+			t.end(x)
 			x.stage = announced
 		}
 	case t.traits.Pulls:
@@ -145,7 +153,7 @@ func (t *Transport) fetch(l *link) {
 
 // fetched ends the transfer from a peer.
 func (t *Transport) fetched(l *link, whole bool) {
-	data := l.in.end(t.device)
+	data := t.end(&l.in)
 	if !whole || l.disconnected {
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/tutti/tutti/internal/kernel"
+	"github.com/tutti/tutti/transport/internal/flow"
 )
 
 func (t *Transport) pushAll() {
@@ -44,8 +45,9 @@ func (t *Transport) pushOne(l *link) bool {
 
 	head, data := l.Output()
 	if len(data) >= t.traits.BulkFrom && l.plain <= 0 && headerSize+ticketSize+len(head) <= len(packet) {
-		if l.out.hold(t.device, data, false) == nil {
-			return t.announce(l, packet, head)
+		if context, rest := l.Sending(); t.hold(&l.out, data, rest, false) == nil {
+			l.out.context = context
+			return t.announce(l, packet, head, rest)
 		}
 		l.plain = len(head) + len(data)
 	}
@@ -61,21 +63,22 @@ func (t *Transport) pushOne(l *link) bool {
 }
 
 // announce offers the data that l.out holds.
-func (t *Transport) announce(l *link, packet, head []byte) bool {
+func (t *Transport) announce(l *link, packet, head []byte, rest flow.Rest) bool {
 	x := &l.out
 	x.op.ID, x.op.Kind, x.op.Rank = idOf(SendBulk, l.Rank), SendBulk, uint32(l.Rank)
-	x.op.Key, x.context, x.stage = x.region.Key, l.Sending(), moving
+	x.op.Key, x.stage = x.lease.region.Key, moving
 	if !t.traits.Pulls {
 		x.op.Key, x.stage = uint64(t.cfg.Rank+1)<<16|uint64(uint16(l.sent)), announced
 	}
 	packet = wire.AppendUint64(wire.AppendUint64(wire.AppendUint64(packet[:headerSize], x.op.Length), x.op.Address), x.op.Key)
 	if !t.post(l, announcement, append(packet, head...)) {
-		x.end(t.device)
+		t.end(x)
 		return false
 	}
 	l.sent++
 	l.Wrote(len(head))
 	t.activate(l)
+	t.prepare(x, rest, false)
 	return true
 }
 
@@ -111,7 +114,7 @@ func (t *Transport) accepted(l *link, err error) bool {
 
 // lent ends the transfer to a peer, which has taken the data or else wants it in pieces.
 func (t *Transport) lent(l *link, taken bool) {
-	switch n := len(l.out.end(t.device)); {
+	switch n := len(t.end(&l.out)); {
 	case l.disconnected:
 	case taken:
 		l.Wrote(n)

@@ -35,6 +35,16 @@ const (
 	MostFrame = 2 << 20
 )
 
+// A Rest is what follows the current frame in its message's buffer.
+type Rest struct {
+	Message   uint64 // not 0, and no other message's in the stream
+	NextFrame []byte // or more, if that turns out shorter
+}
+
+func restOf(number uint64, data []byte) Rest {
+	return Rest{number + 1, data[:min(len(data), MostFrame)]}
+}
+
 var wire = binary.LittleEndian
 
 func (h *header) appendTo(b []byte) []byte {

@@ -68,11 +68,11 @@ func (p *Peer) Room() []byte {
 
 // Receiving is Room if that is a receive's buffer, and otherwise nil. Such room stays the place of the next bytes
 // for as long as the receive lasts, and Filled may follow even after that.
-func (p *Peer) Receiving() (room []byte, context uint64) {
+func (p *Peer) Receiving() (room []byte, context uint64, rest Rest) {
 	if a := p.in.arrival; a != nil && a.request != nil {
-		return p.Room(), a.context
+		return p.Room(), a.context, restOf(a.number, a.request.Data[a.got+p.in.left:a.length])
 	}
-	return nil, 0
+	return nil, 0, Rest{}
 }
 
 // Filled moves past the first n bytes of Room.

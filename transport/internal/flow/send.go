@@ -83,8 +83,11 @@ func (p *Peer) Wrote(n int) {
 	}
 }
 
-// Sending returns the context of the request whose buffer is the data of Output.
-func (p *Peer) Sending() (context uint64) { return p.out.current.Context }
+// Sending returns the context of the request whose buffer is the data of Output, and what follows that.
+func (p *Peer) Sending() (context uint64, rest Rest) {
+	s := p.out.current
+	return s.Context, restOf(s.number, s.Data[s.framed:])
+}
 
 // LoopBack carries the stream from this rank to itself, and reports whether there was anything in it.
 func (p *Peer) LoopBack() (moved bool) {

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum kind { SEND_PACKET = 1, RECEIVE_PACKET, SEND_BULK, RECEIVE_BULK };
 enum outcome { STARTED, DONE, BUSY, FAILED }; // with FAILED, the device's why says more
@@ -22,8 +23,9 @@ struct op {
 
 struct completion {
 	uint64_t id;
-	uint32_t rank, length;
-	const char *failure; // static, or NULL
+	int32_t rank;
+	uint32_t length;
+	const char *failure; // static, or the device's why, or NULL
 };
 
 // A region is registered memory. A driver that needs no registration has no functions for it.
@@ -51,6 +53,7 @@ struct device {
 	int finished, room;
 	struct region *regions;
 	struct pending *pending, *spare;
+	int64_t looked; // when events were last due
 	size_t address_length;
 	unsigned char address[32 << 10];
 	char why[512];
@@ -99,6 +102,17 @@ static inline void complete(struct device *d, struct completion c) {
 		d->done = sure(realloc(d->done, d->room * sizeof c));
 	}
 	d->done[d->finished++] = c;
+}
+
+// break_down tells of a failure of the whole device, which why describes.
+static inline void break_down(struct device *d) { complete(d, (struct completion){.rank = -1, .failure = d->why}); }
+
+// events_are_due is true some ten times a second. A look for a device's rare events costs too much for every poll.
+static inline bool events_are_due(struct device *d) {
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	int64_t tenths = now.tv_sec * 10 + now.tv_nsec / 100000000, before = d->looked;
+	return (d->looked = tenths) != before;
 }
 
 #define LINK(head, item) \
