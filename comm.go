@@ -88,7 +88,7 @@ func (c *Comm) Dup(ctx context.Context) (*Comm, error) {
 //
 // All get the same ranks, even if more die meanwhile. One that dies at the last moment may be among them, and then
 // fails the next call. Where a cut divides the network, each side may get a communicator of its own.
-// Start the job with `tutti run --keep-going`, or the launcher will end it at the first death.
+// Start the job with `tutti run --keep-going` or `--min-ranks`, or the launcher will end it at the first death.
 func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 	survivors, err := c.engine().Shrink(ctx)
 	return handleOf(survivors), c.explain("shrink", err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -17,13 +18,14 @@ import (
 func TestRankThatWaitsOverTCPSleeps(t *testing.T) {
 	t.Parallel()
 	job{size: 4, before: onNodes(2), main: func(ctx context.Context, world *tutti.Comm) error {
+		runtime.LockOSThread()
 		var before, after unix.Rusage
-		err := errors.Join(barrier(ctx, world), unix.Getrusage(unix.RUSAGE_SELF, &before))
+		err := errors.Join(barrier(ctx, world), unix.Getrusage(unix.RUSAGE_THREAD, &before))
 		if world.Rank() == 0 {
 			time.Sleep(2 * time.Second)
 		}
-		err = errors.Join(err, barrier(ctx, world), unix.Getrusage(unix.RUSAGE_SELF, &after))
-		if naps := after.Nvcsw - before.Nvcsw; err == nil && naps > 3000 {
+		err = errors.Join(err, barrier(ctx, world), unix.Getrusage(unix.RUSAGE_THREAD, &after))
+		if naps := after.Nvcsw - before.Nvcsw; err == nil && naps > 1000 {
 			return fmt.Errorf("the rank woke %d times in two seconds", naps)
 		}
 		return err

@@ -3,6 +3,7 @@ package testbed
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -70,6 +71,9 @@ func On(t *testing.T, fabrics []Fabric, test func(*testing.T, Fabric)) {
 				t.Fatal(err)
 			}
 			only := "-test.run=^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
+			if levels, depth := strings.Split(flag.Lookup("test.run").Value.String(), "/"), strings.Count(t.Name(), "/")+1; len(levels) > depth {
+				only += "/" + strings.Join(levels[depth:], "/")
+			}
 			out, err := f.Run(t, onFabric+"=1", self, only, "-test.short", "-test.v", "-test.timeout=10m")
 			if err != nil || !bytes.Contains(out, []byte("--- PASS: "+t.Name()+" ")) {
 				t.Fatalf("%v\n%s", err, out)

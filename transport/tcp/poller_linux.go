@@ -49,3 +49,8 @@ func (p *poller) await(most time.Duration) {
 }
 
 func (p *poller) interrupt() { _, _ = unix.Write(p.alarm, []byte{7: 1}) }
+
+// idle is await without the sockets.
+func (p *poller) idle(most time.Duration) {
+	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(p.alarm), Events: unix.POLLIN}}, int(most.Milliseconds())) // as in await
+}

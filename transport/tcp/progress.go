@@ -24,9 +24,12 @@ func (t *endpoint) progress() {
 	defer ticker.Stop()
 	audited := time.Now()
 	for t.ctx.Err() == nil {
-		if t.sleepers.Load() == 0 && t.sweepDue.Swap(true) {
+		switch {
+		case t.sleepers.Load() > 0:
+			t.poller.idle(5 * tick)
+		case t.sweepDue.Swap(true):
 			t.pollForRank()
-		} else {
+		default:
 			select {
 			case <-ticker.C:
 			case <-t.ctx.Done():
