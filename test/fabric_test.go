@@ -56,7 +56,7 @@ func TestOnFabrics(t *testing.T) {
 			t.Run("IsChosenUnasked", f.unasked)
 			t.Run("CopesWithLittleLockedMemory", f.littleLockedMemory)
 			t.Run("MissingPartitionIsAnError", f.missingPartition)
-			addSecondDevice(t)
+			cableTwoDevices(t)
 			t.Run("TwoDevicesBothCarryAJob", f.twoDevices)
 			t.Run("DeviceWithoutItsFileIsPassedOver", f.missingFile)
 		case "ofi_tcp", "ofi2_tcp", "ucx_tcp":

@@ -7,12 +7,15 @@ import (
 	"testing"
 )
 
-// addSecondDevice gives the guest rxe1.
-func addSecondDevice(t *testing.T) {
+// cableTwoDevices replaces the guest's device by two, at the ends of a cable.
+func cableTwoDevices(t *testing.T) {
 	if !isRank() {
-		command(t, "sh", "-ec", `PATH=$PATH:/usr/sbin:/sbin
-			ip link add dummy1 type dummy; ip link set dummy1 up; ip address add 10.9.1.1/24 dev dummy1
-			rdma link add rxe1 type rxe netdev dummy1`)
+		command(t, "sh", "-ec", `rdma link delete rxe0; ip link delete dummy0; ip link add veth0 type veth peer name veth1
+			echo 1 >/proc/sys/net/ipv4/conf/all/accept_local
+			for i in 0 1; do
+				ip address add 10.9.0.$((i + 1))/24 dev veth$i; ip link set veth$i up
+			done
+			for i in 0 1; do rdma link add rxe$i type rxe netdev veth$i; done`)
 	}
 }
 
