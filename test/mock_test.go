@@ -65,7 +65,7 @@ func TestOnMockFabrics(t *testing.T) {
 
 func (f fabricJob) failsEarly(t *testing.T, call string, env ...string) {
 	j := f.of(2, collectives(1), failing(call))
-	j.env = append(env, "TUTTI_TRANSPORT=shm,"+f.Transport+",tcp")
+	j.env = append([]string{"TUTTI_TRANSPORT=shm," + f.Transport + ",tcp"}, env...)
 	wantWords(t, j.run(t), "mock: failing "+call, "using tcp, because ", " "+f.Transport+" ca")
 }
 
