@@ -3,6 +3,8 @@ package tcp
 import (
 	"errors"
 	"fmt"
+	"os"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -12,21 +14,42 @@ import (
 // A poller finds the sockets that have input, in one system call however many there are.
 type poller struct {
 	epoll  int
-	alarm  int // an eventfd, which ends await for good
 	events [64]unix.EpollEvent
+
+	background, foreground gate // of the progress goroutine, and of a rank that sleeps
+}
+
+// A gate is a further epoll, which Go's poller watches. It holds the sockets' only while a goroutine waits at it, so that
+// at other times a message wakes no thread.
+type gate struct {
+	sync.Mutex
+	file *os.File
 }
 
 func (p *poller) open() (err error) {
 	if p.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err == nil {
-		if p.alarm, err = unix.Eventfd(0, unix.EFD_CLOEXEC); err == nil {
+		if err = errors.Join(p.background.open(), p.foreground.open()); err == nil {
 			return nil
 		}
+		p.interrupt()
 		unix.Close(p.epoll)
 	}
 	return fmt.Errorf("cannot poll sockets (%w); raise ulimit -n", err)
 }
 
-func (p *poller) close() error { return errors.Join(unix.Close(p.epoll), unix.Close(p.alarm)) }
+func (g *gate) open() error {
+	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err == nil {
+		err = unix.SetNonblock(epoll, true)
+		g.file = os.NewFile(uintptr(epoll), "epoll")
+	}
+	return err
+}
+
+// interrupt ends all waits at the gates, for good.
+func (p *poller) interrupt() { _, _ = p.background.file.Close(), p.foreground.file.Close() }
+
+func (p *poller) close() error { return unix.Close(p.epoll) }
 
 func (p *poller) add(s socket, rank int) error {
 	return unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, int(s), &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(rank)})
@@ -41,16 +64,38 @@ func (p *poller) ready() []unix.EpollEvent {
 	return p.events[:max(int(n), 0)]
 }
 
-// await sleeps until some socket has input, at most for a time. It may be called beside the other methods.
-func (p *poller) await(most time.Duration) {
-	timeout := unix.NsecToTimespec(int64(most))
-	_, _ = unix.Ppoll([]unix.PollFd{{Fd: int32(p.epoll), Events: unix.POLLIN}, {Fd: int32(p.alarm), Events: unix.POLLIN}},
-		&timeout, nil) // a signal only makes it shorter
+// await parks the goroutine until some socket has input, at most for a time. It may be called beside the other methods.
+// In a system call it could keep a rank that has one CPU from running for many milliseconds.
+//
+// Its errors say only that the time is up, or that it has been interrupted.
+func (p *poller) await(g *gate, most time.Duration) {
+	raw, err := g.file.SyscallConn()
+	if err != nil {
+		return
+	}
+	control := func(op int) {
+		_ = raw.Control(func(fd uintptr) { _ = unix.EpollCtl(int(fd), op, p.epoll, &unix.EpollEvent{Events: unix.EPOLLIN}) })
+	}
+	control(unix.EPOLL_CTL_ADD)
+	defer control(unix.EPOLL_CTL_DEL)
+	_ = g.file.SetReadDeadline(time.Now().Add(most))
+	_ = raw.Read(func(uintptr) bool { return p.poll(0) })
 }
 
-func (p *poller) interrupt() { _, _ = unix.Write(p.alarm, []byte{7: 1}) }
+// sleep is await for the rank itself. Go's timers are too coarse for a short nap, and a long one in a system call would
+// keep Go's monitor awake.
+func (p *poller) sleep(most time.Duration) {
+	if most < 2*time.Millisecond || !p.foreground.TryLock() {
+		p.poll(most)
+		return
+	}
+	defer p.foreground.Unlock()
+	p.await(&p.foreground, most)
+}
 
-// idle is await without the sockets.
-func (p *poller) idle(most time.Duration) {
-	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(p.alarm), Events: unix.POLLIN}}, int(most.Milliseconds())) // as in await
+// poll reports whether there is input within a time.
+func (p *poller) poll(most time.Duration) bool {
+	timeout := unix.NsecToTimespec(int64(most))
+	n, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(p.epoll), Events: unix.POLLIN}}, &timeout, nil) // a signal only makes it shorter
+	return n > 0
 }

@@ -20,20 +20,24 @@ const (
 // context, lets those that close get rid of their data, and goes on with this rank's own requests. While the rank polls,
 // it only asks the rank for a sweep now and then, and stays off the sockets.
 func (t *endpoint) progress() {
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
+	timer := time.NewTimer(tick)
+	defer timer.Stop()
+	rest := func(length time.Duration) {
+		timer.Reset(length)
+		select {
+		case <-timer.C:
+		case <-t.ctx.Done():
+		}
+	}
 	audited := time.Now()
 	for t.ctx.Err() == nil {
 		switch {
 		case t.sleepers.Load() > 0:
-			t.poller.idle(5 * tick)
+			rest(5 * tick)
 		case t.sweepDue.Swap(true):
 			t.pollForRank()
 		default:
-			select {
-			case <-ticker.C:
-			case <-t.ctx.Done():
-			}
+			rest(tick)
 		}
 		if time.Since(audited) > t.cfg.Silence/8 {
 			audited = time.Now()
@@ -51,7 +55,7 @@ func (t *endpoint) pollForRank() {
 			sleep = retry
 		}
 	})
-	t.poller.await(sleep)
+	t.poller.await(&t.poller.background, sleep)
 }
 
 // Sleep returns when there is input, or after so long. The progress goroutine stays off the sockets meanwhile, or the
@@ -66,7 +70,7 @@ func (t *endpoint) Sleep(most time.Duration) {
 	}
 	t.mu.Unlock()
 	if !moved {
-		t.poller.await(most)
+		t.poller.sleep(most)
 	}
 }
 
