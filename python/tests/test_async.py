@@ -1,5 +1,6 @@
 """Calls with async_op, and their futures."""
 
+import os
 import threading
 
 import pytest
@@ -52,6 +53,46 @@ def test_calls_keep_their_order_whoever_makes_them():
         for work in filter(None, reversed(works)):
             work.wait()
         assert [x.unique().item() for x in tensors] == [2 * i for i in range(600)]
+
+    run(main)
+
+
+def test_a_call_that_needs_a_copy_sees_the_result_of_the_one_before():
+    started = FORK.Event()
+
+    def main(rank):
+        assert rank == 0 or started.wait(60)
+        x = torch.ones(8)[::2]
+        works = [dist.all_reduce(x, async_op=True) for _ in range(3)]
+        started.set()
+        works[-1].wait()
+        same(x, torch.full((4,), 8.0))
+
+    run(main)
+
+
+def test_a_tensor_may_get_other_data_during_a_call():
+    replaced = FORK.Event()
+
+    def main(rank):
+        assert rank == 0 or replaced.wait(60)
+        work = dist.all_reduce(x := torch.ones(10_000_000), dist.ReduceOp.AVG, async_op=True)
+        x.data = torch.ones(3)
+        replaced.set()
+        work.wait()
+        same(x, torch.ones(3))
+
+    run(main)
+
+
+def test_calls_leave_a_threads_binding_as_it_was():
+    def main(rank):
+        cpus = os.sched_getaffinity(0)
+        for start in cpus:
+            for binding in {start}, cpus:
+                os.sched_setaffinity(0, binding)
+                dist.barrier()
+                assert os.sched_getaffinity(0) == binding
 
     run(main)
 

@@ -10,6 +10,8 @@ from torch.nn import Parameter
 
 from ._library import error
 
+_PLAIN = Tensor, Parameter  # any other kind may wrap its values
+
 
 def lies_ready(tensor: Tensor) -> bool:
     """Reports whether a tensor's memory holds its values in their order. It raises for one that Tutti cannot take."""
@@ -25,12 +27,11 @@ def lies_ready(tensor: Tensor) -> bool:
         )
     if tensor.is_quantized:
         raise error("the tensor is quantized, and its scale would not travel; call .dequantize() or .int_repr()")
-    kind = type(tensor)
-    if kind is Tensor or kind is Parameter:
+    if type(tensor) in _PLAIN:
         return tensor.is_contiguous() and not tensor.is_conj() and not tensor.is_neg()
     if hasattr(tensor, "device_mesh"):
         raise error("the tensor is a DTensor, which is spread over ranks; call .to_local() or .full_tensor()")
-    return False  # any other kind may wrap its values
+    return False
 
 
 def _copy(dst: Tensor, src: Tensor) -> None:
@@ -47,10 +48,13 @@ def blocks(places: Sequence[tuple[int, int]]) -> "ctypes.Array[ctypes.c_size_t]"
 class Buffers:
     """The memory of one operation. Where tensors do not lie ready, or have another dtype, it is a copy of them."""
 
-    __slots__ = ("_held", "_outputs", "afterwards", "results")
+    __slots__ = ("_held", "_outputs", "afterwards", "beforehand", "results")
 
     def __init__(self) -> None:
         self.results: list[Tensor] = []
+        self.beforehand: list[
+            Callable[[], object]
+        ] = []  # to be run once earlier operations, which may write inputs, are done
         self.afterwards: list[Callable[[], object]] = []  # to be run from the last to the first
         self._held: list[Tensor] = []
         self._outputs: list[Tensor] = []  # that the library's next call writes where they lie
@@ -60,37 +64,44 @@ class Buffers:
         if lies_ready(tensor) and dtype is None:
             self.results.append(tensor)
             self._outputs.append(tensor)
-            return tensor
+            return self._hold(tensor)
         return self.joined_output([tensor], dtype, is_input=is_input)
 
     def joined_output(self, tensors: Sequence[Tensor], dtype: torch.dtype | None, *, is_input: bool) -> Tensor:
         """Returns memory that is to end up in some tensors, one after the other."""
         memory, parts = self._stage(tensors, dtype, is_input)
         self.results += tensors
-        self.afterwards += [functools.partial(_copy, *pair) for pair in zip(tensors, parts, strict=True)]
+        self.afterwards += [functools.partial(_copy, tensor.data, part) for tensor, part in zip(tensors, parts, strict=True)]
         return memory
 
     def input(self, tensor: Tensor, dtype: torch.dtype | None = None, in_place: Sequence[int] = ()) -> Tensor:
         """Returns memory with a tensor's values, which meets no output unless it starts at an address in `in_place`."""
         if lies_ready(tensor) and dtype is None and (tensor.data_ptr() in in_place or not self._meets_outputs([tensor])):
-            self._held.append(tensor)
-            return tensor
+            return self._hold(tensor)
         return self.joined_input([tensor], dtype)
 
     def inputs(self, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
         """Returns memory with each tensor's values, which meets no output."""
         if all(map(lies_ready, tensors)) and not self._meets_outputs(tensors):
-            self._held += tensors
-            return tensors
+            return [self._hold(tensor) for tensor in tensors]
         return [self.joined_input([tensor], None) for tensor in tensors]
 
     def joined_input(self, tensors: Sequence[Tensor], dtype: torch.dtype | None) -> Tensor:
         """Returns memory with some tensors' values, one after the other."""
         return self._stage(tensors, dtype, True)[0]
 
+    def prepare(self) -> None:
+        for step in self.beforehand:
+            step()
+
     def finish(self) -> None:
         for step in reversed(self.afterwards):
             step()
+
+    def _hold(self, tensor: Tensor) -> Tensor:
+        """Returns an alias, which keeps the memory even if the program gives the tensor other `data`."""
+        self._held.append(alias := tensor.data)
+        return alias
 
     def _stage(self, tensors: Sequence[Tensor], dtype: torch.dtype | None, fill: bool) -> tuple[Tensor, list[Tensor]]:
         lengths = [tensor.numel() for tensor in tensors]
@@ -98,7 +109,9 @@ class Buffers:
         parts = [part.view(tensor.shape) for part, tensor in zip(memory.split(lengths), tensors, strict=True)]
         for part, tensor in zip(parts, tensors, strict=True):
             lies_ready(tensor)
-            if fill:
+            if fill and type(tensor) in _PLAIN:
+                self.beforehand.append(functools.partial(_copy, part, tensor.data))
+            elif fill:  # a wrapper may wait for a call, which it cannot do inside another
                 _copy(part, tensor)
         self._held.append(memory)
         return memory, parts

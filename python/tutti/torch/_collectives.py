@@ -37,10 +37,10 @@ class Call(Buffers):
                 return self.run()
             finally:
                 comm.set_timeout(usual)
+        self.prepare()
         for function, arguments in self._steps:
             check(function(comm.handle, *arguments))
-        if self.afterwards:
-            self.finish()
+        self.finish()
         return None
 
     def _add(self, function: Callable[..., int], *arguments: object) -> None:

@@ -58,6 +58,7 @@ class Messages:
         for name, number in ("rank", peer), ("tag", tag):
             if ctypes.c_int(number).value != number:  # ctypes would drop the rest in silence
                 raise error(f"the {name} is {number}; it must be from 0 to {2**31 - 1}")
+        message.buffers.prepare()
         with self._lock:
             if self._closed:
                 raise error(DESTROYED)
@@ -93,7 +94,7 @@ class _Message(Work):
         super().__init__(buffers.results)
         self.request = ctypes.c_void_p()
         self.status = status  # of a receive
-        self._messages, self._buffers = messages, buffers
+        self._messages, self.buffers = messages, buffers
         self._lock = threading.Lock()  # for taking _user
         self._user: object | None = None  # has the request, as a queue's _maker has the communicator
 
@@ -116,7 +117,7 @@ class _Message(Work):
                 ends = wait or self._test()
             if ends:
                 check(library.tutti_request_wait(self.request))
-                self._buffers.finish()
+                self.buffers.finish()
         except BaseException as raised:
             failure = raised
             if not ends or not isinstance(raised, DistBackendError):
