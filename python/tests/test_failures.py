@@ -97,6 +97,29 @@ def test_a_handler_that_returns_lets_the_call_go_on():
     run(main)
 
 
+def test_a_child_neither_waits_for_a_call_nor_interrupts_its_parents():
+    over = FORK.Event()
+
+    def child():
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        with pytest.raises(DistBackendError, match="child of a fork"):
+            dist.barrier(async_op=True)
+        threading.Event().wait(0.3)
+
+    def main(rank):
+        assert rank == 0 or over.wait(60)
+        future = dist.all_reduce(torch.ones(1), async_op=True).get_future()
+        if rank == 0:
+            (process := FORK.Process(target=child)).start()
+            process.join()
+            over.set()
+            assert process.exitcode == 0
+        assert future.wait()[0].item() == 2
+
+    run(main)
+
+
 def test_a_handler_may_destroy_the_group_and_exit_but_not_make_calls():
     def handler(*_):
         with pytest.raises(DistBackendError, match="have it set a flag"):
@@ -141,6 +164,23 @@ def test_a_mismatch_shows_both_calls():
         assert "(sum, 4 \N{MULTIPLICATION SIGN} float32)" in str(raised.value)
 
     run(main)
+
+
+def test_a_group_is_gone_even_if_its_end_reports_a_mismatch():
+    sent = FORK.Barrier(2)
+
+    def main(rank):
+        dist.broadcast(torch.ones(1), rank)
+        sent.wait(60)
+        try:
+            dist.destroy_process_group()
+        except DistBackendError as failure:
+            return str(failure), dist.is_initialized()
+        return "", False
+
+    texts, initialized = zip(*run(main), strict=True)
+    assert "all ranks must make the same calls" in "".join(texts)
+    assert not any(initialized)
 
 
 @pytest.mark.parametrize(

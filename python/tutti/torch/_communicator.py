@@ -26,7 +26,7 @@ class Communicator:
         self.rank, self.size = rank, size
         self.library = library()
         self.handle = ctypes.c_void_p()
-        self.sharing_ranks: int = 1  # those that are known to use this one's CPUs
+        self.share = _cpus.Share(1, 0)
         self._job, self._job_rank = "", rank
         meeting = Meeting(store, rank, size, timeout)
         try:
@@ -54,7 +54,8 @@ class Communicator:
         peers = {other._job: other for other in _open}
         own = json.dumps([_cpus.identity(), {job: peer._job_rank for job, peer in peers.items()}]) + "\n"
         cpus, everyone = zip(*map(json.loads, meeting.allgather(own.encode()).splitlines()), strict=True)
-        self.sharing_ranks = max([cpus.count(cpus[self.rank]), *(peer.sharing_ranks for peer in _open)])
+        share = _cpus.Share(cpus.count(cpus[self.rank]), cpus[: self.rank].count(cpus[self.rank]))
+        self.share = max([*(peer.share for peer in _open), share], key=lambda known: known.ranks)
         shared = [job for job in everyone[0] if len({its[job] for its in everyone if job in its}) == self.size]
         failures: list[Exception] = []
 

@@ -1,6 +1,7 @@
 """The process group: PyTorch's methods, in all their forms."""
 
 import atexit
+import contextlib
 import functools
 import inspect
 import itertools
@@ -115,9 +116,9 @@ class ProcessGroupTutti(dist.ProcessGroup):
 
     def __init__(self, store: c10d.Store, rank: int, size: int, timeout: timedelta) -> None:
         super().__init__(rank, size)  # type: ignore[call-arg, arg-type]
-        self._store, self._name, self._description, self._process = store, "", "", os.getpid()
+        self._store, self._name, self._description = store, "", ""
         self._comm = Communicator(store, rank, size, timeout)
-        self._queue, self._messages = Queue(self._comm.sharing_ranks), Messages(self._comm)
+        self._queue, self._messages = Queue(self._comm.share), Messages(self._comm)
         _signals.ctrl_c.listen()
         _functional.register()
         atexit.register(self._at_exit)
@@ -249,7 +250,7 @@ class ProcessGroupTutti(dist.ProcessGroup):
 
     def shutdown(self) -> None:
         """Lets what has been started finish, unless an exception is on its way, and leaves the group."""
-        if not self._comm.handle or os.getpid() != self._process:
+        if not self._comm.handle or os.getpid() != self._queue.process:
             return
         is_reentered = _is_reentered()
         if is_reentered or sys.exc_info()[0] is not None:
@@ -259,7 +260,12 @@ class ProcessGroupTutti(dist.ProcessGroup):
         self._queue.close(Call(self._comm))
         self._messages.close()
         atexit.unregister(self._at_exit)
-        self._comm.free()
+        try:
+            self._comm.free()
+        except dist.DistBackendError:
+            with contextlib.suppress(ValueError):  # the error cuts PyTorch short before it has forgotten the group
+                dist.destroy_process_group(self)
+            raise
 
     def _at_exit(self) -> None:
         if hasattr(sys, "last_value"):  # the exception that has ended the program

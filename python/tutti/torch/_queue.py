@@ -1,5 +1,6 @@
 """A group's collectives, which run one at a time in the order of their calls."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from torch.distributed import DistBackendError
 from . import _signals
 from ._collectives import Call
 from ._communicator import DESTROYED
-from ._cpus import Placement
+from ._cpus import Placement, Share
 from ._library import check, error
 from ._work import Work
 
@@ -24,7 +25,8 @@ class Queue:
     lock, but `_maker`, which a `finally` gives up without doing either.
     """
 
-    def __init__(self, sharing_ranks: int) -> None:
+    def __init__(self, share: Share) -> None:
+        self.process = os.getpid()
         self._lock = threading.RLock()  # for taking _maker, and for adding to _pending
         self._maker: int | None = None
         self._pending: deque[_Queued] = deque()
@@ -32,7 +34,7 @@ class Queue:
         self._bell: SimpleQueue[bool] = SimpleQueue()  # False ends the thread
         self._thread = threading.Thread(target=self._serve, name="tutti collectives", daemon=True)
         self._thread.start()
-        self._placement = Placement(self._thread.native_id or 0, sharing_ranks)
+        self._placement = Placement(self._thread.native_id or 0, share)
 
     def run(self, call: Call) -> None:
         """Makes a call after all earlier ones."""
@@ -47,6 +49,7 @@ class Queue:
                 if self._maker is not None or self._pending or self._last is not None:
                     return False
                 self._maker = me
+            self._placement.send_home()
             check(function(*arguments) or 0)
             return True
         finally:
@@ -56,6 +59,8 @@ class Queue:
                     self._bell.put(True)
 
     def start(self, call: Call, *, is_last: bool = False) -> Work:
+        if os.getpid() != self.process:  # which lacks the thread
+            raise error("the child of a fork cannot use its parent's group; make the call in the parent")
         work = _Queued(self, call)
         in_callback = self._caller() == self._thread.ident
         if not in_callback and not is_last:

@@ -69,6 +69,7 @@ class _CtrlC:
     def __init__(self) -> None:
         self._pipe: tuple[int, int] | None = None
         self._pressed = False
+        os.register_at_fork(after_in_child=self._leave_to_parent)
 
     def listen(self) -> None:
         """Takes the wake-up descriptor, unless an event loop has it."""
@@ -86,6 +87,12 @@ class _CtrlC:
 
     def ends_this_threads_calls(self) -> None:
         _thread.is_interrupted = self._will_raise
+
+    def _leave_to_parent(self) -> None:
+        """Keeps a child's signals from ending its parent's calls."""
+        pipe, self._pipe = self._pipe, None
+        if pipe and (taken := signal.set_wakeup_fd(-1)) != pipe[1]:
+            signal.set_wakeup_fd(taken)
 
     def _will_raise(self) -> bool:
         self._read()
