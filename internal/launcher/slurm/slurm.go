@@ -3,67 +3,97 @@ package slurm
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// most bounds a list, so that a damaged one cannot take all memory.
-const most = 1 << 20
+// These bound a list, so that a damaged one cannot take all memory.
+const (
+	most        = 100_000
+	longestName = 253
+)
 
 // Hosts expands a host list such as "cn[001-004,7],rack[1-2]n[0-3],login".
 func Hosts(list string) (hosts []string, err error) {
-	names := []string{""} // what the current entry expands to so far
+	var entry []part
 	for rest := list + ","; rest != ""; {
 		i := strings.IndexAny(rest, "[],")
 		if i < 0 || rest[i] == ']' {
-			return nil, fmt.Errorf("the brackets of the host list %q do not pair up", list)
+			return nil, fmt.Errorf("the brackets of the host list %.60q do not pair up", list)
 		}
-		for j := range names {
-			names[j] += rest[:i]
-		}
-		if rest[i] == ',' {
-			if names[0] == "" || len(hosts)+len(names) > most {
-				return nil, fmt.Errorf("the host list %q has an empty name, or too many", list)
+		if rest[i] == '[' {
+			ranges, after, _ := strings.Cut(rest[i+1:], "]") // without one, they end in a comma, which is an error
+			spans, ok := spansOf(ranges)
+			if !ok {
+				return nil, fmt.Errorf("the host list %.60q has brackets that do not hold ranges such as 001-004,7", list)
 			}
-			hosts, names, rest = append(hosts, names...), []string{""}, rest[i+1:]
+			entry, rest = append(entry, part{rest[:i], spans}), after
 			continue
 		}
-		ranges, after, _ := strings.Cut(rest[i+1:], "]") // without one, they end in a comma, which is an error
-		numbers, ok := expand(ranges, most/len(names))
-		if !ok {
-			return nil, fmt.Errorf("the host list %q has brackets that do not hold ranges such as 001-004,7", list)
+		switch count, length := measure(entry); {
+		case length+i == 0:
+			return nil, fmt.Errorf("the host list %.60q has an empty name", list)
+		case len(hosts)+count > most:
+			return nil, fmt.Errorf("the ranges name over %d hosts; check the ends of %.60q", most, list)
+		case length+i > longestName:
+			return nil, fmt.Errorf("the host list %.60q has a name of over %d characters", list, longestName)
 		}
-		var longer []string
-		for _, name := range names {
-			for _, number := range numbers {
-				longer = append(longer, name+number)
-			}
-		}
-		names, rest = longer, after
+		hosts, entry, rest = expand(hosts, make([]byte, 0, longestName), entry, rest[:i]), nil, rest[i+1:]
 	}
 	return hosts, nil
 }
 
+// A part of an entry is some text, and the numbers that may follow it.
+type part struct {
+	text  string
+	spans []span
+}
+
+// A span keeps the width of its first number.
+type span struct{ first, last, width int }
+
 var rangeForm = regexp.MustCompile(`^(\d{1,9})(?:-(\d{1,9}))?$`)
 
-// expand keeps the width of each range's first number.
-func expand(ranges string, limit int) (numbers []string, ok bool) {
+func spansOf(ranges string) (spans []span, ok bool) {
 	for item := range strings.SplitSeq(ranges, ",") {
 		m := rangeForm.FindStringSubmatch(item)
-		if m == nil {
+		if m == nil || number(m[2], math.MaxInt) < number(m[1], 0) {
 			return nil, false
 		}
-		first, last := number(m[1], 0), number(m[2], number(m[1], 0))
-		if last < first || len(numbers)+last-first >= limit {
-			return nil, false
+		spans = append(spans, span{number(m[1], 0), number(m[2], number(m[1], 0)), len(m[1])})
+	}
+	return spans, true
+}
+
+// measure returns how many names some parts stand for, which stops just past the limit, and the length of the longest.
+func measure(parts []part) (count, length int) {
+	count = 1
+	for _, p := range parts {
+		numbers, digits := 0, 0
+		for _, s := range p.spans {
+			numbers, digits = min(numbers+s.last-s.first+1, most+1), max(digits, s.width, len(strconv.Itoa(s.last)))
 		}
-		for n := first; n <= last; n++ {
-			numbers = append(numbers, fmt.Sprintf("%0*d", len(m[1]), n))
+		count, length = min(count*numbers, most+1), length+len(p.text)+digits
+	}
+	return count, length
+}
+
+// expand appends the names that have a start, the parts, and an end.
+func expand(names []string, start []byte, parts []part, end string) []string {
+	if len(parts) == 0 {
+		return append(names, string(start)+end)
+	}
+	for _, s := range parts[0].spans {
+		for n := s.first; n <= s.last; n++ {
+			digits := strconv.Itoa(n)
+			longer := append(append(append(start, parts[0].text...), "000000000"[:max(0, s.width-len(digits))]...), digits...)
+			names = expand(names, longer, parts[1:], end)
 		}
 	}
-	return numbers, true
+	return names
 }
 
 func number(digits string, otherwise int) int {
@@ -80,7 +110,7 @@ func Counts(list string) (counts []int, err error) {
 	for item := range strings.SplitSeq(list, ",") {
 		m := countForm.FindStringSubmatch(item)
 		if m == nil || len(counts)+number(m[2], 1) > most {
-			return nil, fmt.Errorf("%q is not a list of counts such as 2(x3),1", list)
+			return nil, fmt.Errorf("%.60q is not a list of counts such as 2(x3),1", list)
 		}
 		counts = append(counts, slices.Repeat([]int{number(m[1], 0)}, number(m[2], 1))...)
 	}

@@ -1,6 +1,7 @@
 package hostfile
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"regexp"
@@ -17,13 +18,15 @@ import (
 //
 // The name may stand for several, as Slurm writes them: cn[01-04,7].
 type entry struct {
-	name, user      string
+	name, user      string   // the name is cut short, for messages
 	hosts           []string // what the name stands for
 	slots, maxSlots int
 }
 
 // unsaid stands for a count that an entry does not give.
 const unsaid = -1
+
+const slotBits = 20
 
 var (
 	spacedSign  = regexp.MustCompile(`[\s\pZ]*([=@])[\s\pZ]*`)
@@ -85,7 +88,7 @@ func (e *entry) setHost(word string) error {
 	if slices.ContainsFunc(e.hosts, func(host string) bool { return !isHost(host) }) {
 		return fmt.Errorf("%.80q is not a host's name or address; write one such as cn1, cn1:4, cn[1-8] or [fd00::1]:4", word)
 	}
-	if e.name = name; counted {
+	if e.name = fmt.Sprintf("%.60s", name); counted {
 		return e.setCount(&e.slots, count)
 	}
 	return nil
@@ -125,8 +128,10 @@ func (e *entry) set(word string) error {
 }
 
 func (e *entry) setCount(count *int, text string) error {
-	n, err := strconv.ParseUint(text, 10, 20)
+	n, err := strconv.ParseUint(text, 10, slotBits)
 	switch {
+	case errors.Is(err, strconv.ErrRange):
+		return fmt.Errorf("%.20s slots for %s are over the limit of %d; give the number of its cores", text, e.name, 1<<slotBits-1)
 	case err != nil:
 		return fmt.Errorf("%.80q is not a number of slots for %s; write a whole number, such as 4", text, e.name)
 	case *count != unsaid && *count != int(n):
@@ -141,7 +146,7 @@ func (e *entry) setUser(name string) error {
 	case !fits(userForm, name):
 		return fmt.Errorf("%.80q is not a user's name; write one such as alice@cn1", name)
 	case e.user != "" && e.user != name:
-		return fmt.Errorf("%s is listed for both %s and %s; a host has one user", e.name, e.user, name)
+		return fmt.Errorf("%s is listed for both %.30s and %.30s; a host has one user", e.name, e.user, name)
 	}
 	e.user = name
 	return nil

@@ -1,4 +1,4 @@
-// Package hostfile reads lists of hosts, as Open MPI, MPICH, PBS and Slurm spell them.
+// Package hostfile reads lists of hosts, as Open MPI, MPICH, PBS, Grid Engine and Slurm spell them.
 package hostfile
 
 import (
@@ -29,11 +29,17 @@ func Read(path string) ([]Host, error) {
 	return parseFile(path, text)
 }
 
+// gridEngineForm is a host and its slots, followed by a queue and by processors, which do not matter here.
+var gridEngineForm = regexp.MustCompile(`^([\s\pZ]*[^\s,]+[\s\pZ]+\d+)[\s\pZ]+[\w.-]+@[\w.-]+(?:[\s\pZ]+(?:UNDEFINED|<NULL>|[\d,:-]+))?[\s\pZ]*$`)
+
 func parseFile(path, text string) ([]Host, error) {
 	var l list
 	for i, line := range strings.Split(text, "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		line, _, _ = strings.Cut(line, "//")
+		if m := gridEngineForm.FindStringSubmatch(line); m != nil {
+			line = m[1]
+		}
 		if err := l.addAll(line); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
 		}
@@ -105,7 +111,7 @@ func (l *list) add(h Host) error {
 		first.User = h.User
 	}
 	if h.User != "" && h.User != first.User {
-		return fmt.Errorf("%s is listed for both %s and %s; a host has one user", h.Name, first.User, h.User)
+		return fmt.Errorf("%.60s is listed for both %.30s and %.30s; a host has one user", h.Name, first.User, h.User)
 	}
 	first.Slots = max(1, first.Slots) + max(1, h.Slots)
 	return nil

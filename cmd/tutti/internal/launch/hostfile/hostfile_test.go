@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -33,6 +34,8 @@ func inUTF16(order binary.ByteOrder, text string) string {
 
 var spellings = map[string]string{
 	"# Open MPI\ncn1 slots=2\ncn2   slots=4 max_slots=8   # big\n\nalice@cn3 slots=1\n": "cn1 2, cn2 4, alice@cn3 1",
+
+	"cn1 2 all.q@cn1 UNDEFINED\ncn2.org 4 long.q@cn2.org 0,0:0,1\ncn1 1 b@cn1 <NULL>\n": "cn1 3, cn2.org 4",
 
 	"# MPICH\ncn1:2\ncn2 : 4 # big\n\ncn3 user=bob\n":       "cn1 2, cn2 4, bob@cn3",
 	"cn1\ncn2\nCN1\ncn2\ncn2:2\ncn3\n":                      "cn1 2, cn2 4, cn3",
@@ -84,7 +87,8 @@ func TestMistakesGetPlaceAndCause(t *testing.T) {
 		"cn1\r\n\r\ncn2 slots=four": `f:3: "four" is not a number of slots for cn2`,
 		"cn1:-1":                    `f:1: "-1" is not a number`,
 		"cn1:":                      `f:1: "" is not a number`,
-		"cn1 99999999999999999999":  "is not a number",
+		"cn1 99999999999999999999":  "over the limit of 1048575",
+		"cn1 slots=2000000000":      "f:1: 2000000000 slots for cn1 are over the limit of 1048575",
 		"cn1:2 slots=3":             "both 2 and 3 slots",
 		"cn1 slots=4 max_slots=2":   "max_slots is 2",
 		"cn1 cn2":                   `"cn2" after cn1`,
@@ -105,6 +109,24 @@ func TestMistakesGetPlaceAndCause(t *testing.T) {
 	} {
 		if hosts, err := parseSaved([]byte(text)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %q, %v; want %q", text, spell(hosts), err, want)
+		}
+	}
+}
+
+func TestASmallFileTakesLittleMemoryAndGetsAShortMessage(t *testing.T) {
+	letters := strings.Repeat("a", 200)
+	for text, want := range map[string]string{
+		letters + "[1-1000000]" + strings.Repeat("[1]", 40):      "over 100000 hosts",
+		"a[1-99999]" + strings.Repeat("[000000001]", 200):        "over 253 characters",
+		"a" + strings.Repeat("[1-999999999]", 200):               "over 100000 hosts",
+		"a[" + strings.Repeat("1,", 1000) + "1] slots=2 slots=3": "both 2 and 3 slots",
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := parseSaved([]byte(text))
+		runtime.ReadMemStats(&after)
+		if said, took := fmt.Sprint(err), after.TotalAlloc-before.TotalAlloc; !strings.Contains(said, want) || len(said) > 160 || took > 16<<20 {
+			t.Errorf("%.40q took %d bytes, and got %q; want %q", text, took, said, want)
 		}
 	}
 }
