@@ -23,7 +23,7 @@ linters:
             - pkg: github.com/tutti/tutti/tuttitest
             - pkg: github.com/tutti/tutti/transport/transporttest
         only-above-engine:
-          files: ["!$test", "!${config-path}/*.go", "!${config-path}/{cmd/tutti/internal/tune,bench,mpi,tuttitest,internal/engine}/**"]
+          files: ["!$test", "!${config-path}/*.go", "!${config-path}/cmd/tutti/bench_rank.go", "!${config-path}/{cmd/tutti/internal/tune,cmd/tutti/internal/links,bench,mpi,tuttitest,internal/engine}/**"]
           deny:
             - pkg: github.com/tutti/tutti/internal/engine
           allow: [github.com/tutti/tutti/internal/engine/profile]

@@ -10,6 +10,7 @@ import (
 	"runtime"
 
 	"github.com/tutti/tutti"
+	"github.com/tutti/tutti/internal/engine"
 )
 
 // Run measures what cfg asks for. Every rank of world must call it with the same cfg, and gets the same times.
@@ -32,12 +33,18 @@ func Run(ctx context.Context, world *tutti.Comm, cfg Config) (*Report, error) {
 		defer t.gate.owner.Close()
 	}
 
-	report := NewReport(cfg)
+	comm, report := engine.Of(world), NewReport(cfg)
+	report.Hosts = comm.Hosts()
+	transport, err := tutti.BcastValue(ctx, world, comm.DescribeTransport(), 0)
+	if err != nil {
+		return nil, err
+	}
 	for _, cell := range cells {
 		result, err := t.measure(ctx, cell)
 		if err != nil {
 			return nil, fmt.Errorf("%w (while timing %v)", err, cell)
 		}
+		result.Nodes, result.Transport = len(report.Hosts), transport
 		if report.Results = append(report.Results, result); cfg.Progress != nil {
 			cfg.Progress(result)
 		}

@@ -14,6 +14,7 @@ import (
 type Config struct {
 	// Ops names collectives, as in allreduce or reduce_scatterv, or pingpong, stream and exchange, which are messages
 	// between two ranks. "all" is every blocking collective over all ranks, and "p2p" is those three.
+	// "pairs" is a stream from each rank of the first half to one of the second, all at once.
 	//
 	// A collective's other forms have MPI's names, as in iallreduce and allreduce_init; "nonblocking" and "persistent"
 	// are all of each. "neighbors" is neighbor_allgather and neighbor_alltoall on a ring, in all their forms.
@@ -26,6 +27,9 @@ type Config struct {
 	Types      []string // as in Go, or float16 or bfloat16; float32 by default
 	Reductions []string // sum, the default, or prod, min, max, land, lor, lxor, band, bor or bxor
 	Roots      []int    // 0 by default
+
+	// Groups divides the ranks into so many, which all make the call at the same time. Rank r is in group r % Groups.
+	Groups int
 
 	InPlace bool // input and output share memory, where the operation allows
 	Warm    bool // the input is written once, and not before each timing
@@ -73,6 +77,9 @@ var (
 	defaultSizes = []int{8, 1 << 10, 64 << 10, 1 << 20, 16 << 20}
 )
 
+// allPairs names a stream in groups of two.
+const allPairs = "pairs"
+
 // modestMemory is the most that a size nobody asked for may take, over all ranks.
 const modestMemory = 1 << 30
 
@@ -81,7 +88,8 @@ func Cells(cfg Config, ranks int) ([]Cell, error) {
 	if err := cfg.check(ranks); err != nil {
 		return nil, err
 	}
-	ops, opErr := chooseOperations(expandGroups(orDefault(cfg.Ops, defaultOps...)))
+	names := expandSets(orDefault(cfg.Ops, defaultOps...))
+	ops, opErr := chooseOperations(names)
 	types, typeErr := choose("type", elements, orDefault(cfg.Types, "float32"))
 	folds, foldErr := choose("reduction", reductions, orDefault(cfg.Reductions, "sum"))
 	if err := cmp.Or(opErr, typeErr, foldErr); err != nil {
@@ -91,11 +99,17 @@ func Cells(cfg Config, ranks int) ([]Cell, error) {
 		return nil, errors.New("a blocking call cannot overlap computing; time one such as iallreduce or allreduce_init")
 	}
 	var cells []Cell
-	for _, op := range ops {
-		if op.pair && ranks < 2 {
-			return nil, fmt.Errorf("%v is between two ranks, and the job has one; start more", op)
-		}
+	for i, op := range ops {
 		variants := []Cell{{Op: op.name, Ranks: ranks, InPlace: cfg.InPlace && op.worksInPlace()}}
+		groups := cfg.Groups
+		if plain(names[i]) == allPairs {
+			if groups = ranks / 2; ranks%2 != 0 {
+				return nil, fmt.Errorf("%d ranks do not divide into pairs; start an even number", ranks)
+			}
+		}
+		if groups > 1 {
+			variants[0].Op += fmt.Sprint("/", groups)
+		}
 		if !op.isBarrier() {
 			variants = vary(variants, types, func(c *Cell, e *elementType) { c.Type = e.name })
 		}
@@ -126,6 +140,8 @@ func (cfg Config) check(ranks int) error {
 		return fmt.Errorf("unknown method %q; choose from gated, barrier, loop and osu", cfg.Method)
 	case cfg.Overlap != "" && !slices.Contains(computings, cfg.Overlap):
 		return fmt.Errorf("unknown computing %q to overlap; choose from busy, poll and sleep", cfg.Overlap)
+	case cfg.Groups < 0:
+		return errors.New("the number of groups cannot be negative")
 	case cfg.Skew < 0 || cfg.Budget < 0:
 		return errors.New("neither the skew nor the budget can be negative")
 	case cfg.Skew > 0 && (cfg.Method == Loop || cfg.Method == OSU):
@@ -143,7 +159,7 @@ func (cfg Config) warm() bool { return cfg.Warm || cfg.Method == OSU }
 
 func (cfg Config) sizesFor(cell Cell) []int {
 	switch {
-	case named(operations, cell.Op).isBarrier():
+	case cell.operation().isBarrier():
 		return []int{0}
 	case len(cfg.Sizes) > 0:
 		return cfg.Sizes
@@ -175,11 +191,11 @@ func orDefault[T any](given []T, usual ...T) []T {
 	return given
 }
 
-func expandGroups(names []string) (expanded []string) {
+func expandSets(names []string) (expanded []string) {
 	for _, name := range names {
 		before := len(expanded)
 		for _, op := range operations {
-			if op.group() == plain(name) {
+			if op.set() == plain(name) {
 				expanded = append(expanded, op.name)
 			}
 		}
@@ -216,8 +232,11 @@ func choose[T fmt.Stringer](what string, table []T, names []string) (chosen []T,
 
 // chooseOperations is choose, with an error that does not spell out every form.
 func chooseOperations(names []string) ([]*operation, error) {
-	for _, name := range names {
-		if named(operations, plain(name)) == nil {
+	names = slices.Clone(names)
+	for i, name := range names {
+		if plain(name) == allPairs {
+			names[i] = "stream"
+		} else if named(operations, plain(name)) == nil {
 			calls := slices.DeleteFunc(slices.Clone(operations), func(op *operation) bool { return op.form != blocking })
 			_, err := choose("operation", calls, []string{name})
 			return nil, fmt.Errorf("%w, or a form such as iallreduce or allreduce_init", err)

@@ -31,8 +31,8 @@ func (op *operation) isBarrier() bool { return op.call == "barrier" }
 // onRing reports whether it is a neighbourhood collective.
 func (op *operation) onRing() bool { return op.dst.root == perNeighbor }
 
-// group returns the name that stands for it and its like.
-func (op *operation) group() string {
+// set returns the name that stands for it and its like.
+func (op *operation) set() string {
 	switch {
 	case op.pair:
 		return "p2p"

@@ -12,6 +12,7 @@ type Report struct {
 	Version  int               `json:"version"` // of the format
 	Date     time.Time         `json:"date,omitzero"`
 	Machine  Machine           `json:"machine,omitzero"`
+	Hosts    []string          `json:"hosts,omitempty"`    // that had ranks
 	Settings map[string]string `json:"settings,omitempty"` // from the environment and the site's file
 	Setups   map[string]string `json:"setups,omitempty"`   // for each name, what it was and how it was started
 	Warm     bool              `json:"warm,omitempty"`

@@ -21,19 +21,24 @@ type Result struct {
 	Algorithm string `json:"algorithm,omitempty"`
 	Calls     int    `json:"calls"` // how many were timed
 
+	// Nodes is 0, and Transport empty, where they are not known. An MPI library's transport is not.
+	Nodes     int    `json:"nodes,omitempty"`
+	Transport string `json:"transport,omitempty"`
+
 	// Microseconds is the median of Samples. Low and High bound it with 95 % confidence, given six samples or more;
-	// with fewer they are the range.
+	// with fewer they are the range. They and the tails are 0 where they were not measured.
 	Microseconds float64 `json:"microseconds"`
 	Low          float64 `json:"low"`
 	High         float64 `json:"high"`
 
-	// The tails are those of single calls, or of groups where the method times several together.
+	// The tails are those of single calls, or of series where the method times several together.
 	Min float64 `json:"min"`
 	P90 float64 `json:"p90"`
 	P99 float64 `json:"p99"`
 	Max float64 `json:"max"`
 
 	// The bandwidths are in GB/s: the largest buffer over the time, and what the busiest link had to carry.
+	// Those of concurrent groups are added up.
 	AlgorithmBandwidth float64 `json:"algorithm_bandwidth"`
 	BusBandwidth       float64 `json:"bus_bandwidth"`
 
@@ -46,6 +51,9 @@ type Result struct {
 
 	// Samples are the medians of ten stretches of one run or, after [Merge], of each of several runs.
 	Samples []float64 `json:"samples"`
+
+	// Rounds numbers the runs, if set-ups took turns. Those with the same number were made one after the other.
+	Rounds []int `json:"rounds,omitempty"`
 }
 
 func (r Result) String() string {
@@ -79,11 +87,11 @@ func Merge(runs []Result) Result {
 	}
 	var p90, p99 []float64
 	var overlaps []*Overlap
-	r.Samples, r.Calls = nil, 0
+	r.Samples, r.Rounds, r.Calls = nil, nil, 0
 	for _, run := range runs {
 		r.Samples, p90, p99 = append(r.Samples, run.Microseconds), append(p90, run.P90), append(p99, run.P99)
 		r.Min, r.Max, r.Calls = min(r.Min, run.Min), max(r.Max, run.Max), r.Calls+run.Calls
-		overlaps = append(overlaps, run.Overlap)
+		overlaps, r.Rounds = append(overlaps, run.Overlap), append(r.Rounds, run.Rounds...)
 	}
 	r.P90, r.P99, r.Overlap = median(p90), median(p99), medianOverlap(overlaps)
 	r.estimate()

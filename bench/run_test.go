@@ -118,6 +118,7 @@ func measureBroken(ctx context.Context, world *tutti.Comm, op string, sabotage f
 	if err != nil {
 		return err
 	}
+	tr.group = world
 	call := tr.element.bind(ctx, world, tr)
 	tr.call = func() error { return sabotage(tr, call) }
 	if _, err := t.run(ctx, cell, tr); !strings.Contains(fmt.Sprint(err), "wrong result on rank") {
@@ -201,6 +202,19 @@ func TestBadConfigNamesCauseAndCure(t *testing.T) {
 		"use gated or barrier":                    {Skew: 1, Method: Loop},
 	} {
 		if _, err := Cells(cfg, 4); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestGroupsMakeTheirCallsAtOnce(t *testing.T) {
+	results := measure(t, 6, Config{Ops: []string{"all", "neighbors", "pairs"}, Sizes: []int{1028}, Groups: 2, Roots: []int{1}, InPlace: true})
+	last := results[len(results)-1]
+	if results[0].Op != "barrier/2" || last.Op != "stream/3" || math.Abs(last.AlgorithmBandwidth*last.Microseconds-3*1.028) > 0.01*last.Microseconds+0.01 {
+		t.Errorf("got %v, and %#v", results[0], last)
+	}
+	for want, cfg := range map[string]Config{"do not divide into 4": {Groups: 4}, "none of a group's 3": {Groups: 2, Roots: []int{3}}} {
+		if _, err := Cells(cfg, 6); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

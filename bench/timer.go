@@ -78,7 +78,13 @@ func (t *timer) measure(ctx context.Context, cell Cell) (_ Result, err error) {
 	if err != nil {
 		return Result{}, err
 	}
-	tr.call = tr.element.bind(ctx, t.world, tr)
+	if tr.group = t.world; cell.groups() > 1 {
+		if tr.group, err = t.world.Split(ctx, t.world.Rank()%cell.groups(), 0); err != nil {
+			return Result{}, err
+		}
+		defer func() { err = cmp.Or(err, tr.group.Close()) }()
+	}
+	tr.call = tr.element.bind(ctx, tr.group, tr)
 	return t.run(ctx, cell, tr)
 }
 
@@ -145,10 +151,10 @@ func (t *timer) batch(ctx context.Context, tr *trial, timings, each int) (times 
 	ownLeft := slices.Clone(left)
 	combine, divisor := tutti.Max, each*max(1, tr.op.messages)
 	if t.Method == OSU && !tr.op.pair {
-		combine, divisor = tutti.Sum, divisor*tr.ranks
+		combine, divisor = tutti.Sum, divisor*t.world.Size()
 	}
 	err = cmp.Or(t.reduce(ctx, entered, combine), t.reduce(ctx, left, combine), t.reduce(ctx, spent, tutti.Max))
-	if err == nil && tr.op.isBarrier() && t.gate != nil {
+	if err == nil && tr.op.isBarrier() && t.gate != nil && tr.ranks == t.world.Size() {
 		err = t.agree(ctx, checkBarrier(tr.rank, entered, ownLeft))
 	}
 	for i := range timings {
@@ -195,7 +201,7 @@ func (t *timer) verify(ctx context.Context, tr *trial) (algorithm string, err er
 		return "", err
 	}
 	if !tr.op.pair && !tr.op.onRing() {
-		algorithm = engine.Of(t.world).Algorithm()
+		algorithm = engine.Of(tr.group).Algorithm()
 	}
 	return algorithm, t.agree(ctx, tr.check())
 }

@@ -21,7 +21,8 @@ const (
 
 // A trial is one rank's buffers for a cell, and the rule by which any rank's input is made.
 type trial struct {
-	position
+	position  // in its group
+	group     *tutti.Comm
 	op        *operation
 	element   *elementType
 	reduction *reduction
@@ -36,13 +37,14 @@ type trial struct {
 // newTrial lays the buffers out in memory that it takes from alloc.
 func newTrial(cell Cell, rank int, alloc func(bytes int) ([]byte, error)) (*trial, error) {
 	t := &trial{
-		position:  position{rank, cell.Ranks, cell.Root},
-		op:        named(operations, cell.Op),
+		position:  position{rank / cell.groups(), cell.groupSize(), cell.Root},
+		round:     rank % cell.groups(), // so that no group can pass with another's data
+		op:        cell.operation(),
 		element:   cmp.Or(named(elements, cell.Type), elements[0]),
 		reduction: cmp.Or(named(reductions, cell.Reduction), reductions[0]),
 	}
 	t.count = cell.Bytes / t.element.size
-	t.own = t.pattern(copyOf(rank, 0))
+	t.own = t.pattern(copyOf(t.rank, 0))
 	in, out := cell.Bytes*t.blocks(t.op, t.op.src), cell.Bytes*t.blocks(t.op, t.op.dst)
 	if !cell.InPlace || in == 0 || out == 0 {
 		var srcErr, dstErr error
@@ -58,7 +60,7 @@ func newTrial(cell Cell, rank int, alloc func(bytes int) ([]byte, error)) (*tria
 		if n == len(whole) || t.op.reduces {
 			return whole[:n]
 		}
-		return whole[rank*n:][:n]
+		return whole[t.rank*n:][:n]
 	}
 	t.src, t.dst = part(in), part(out)
 	return t, nil

@@ -36,7 +36,8 @@ ranks, unless a launcher started it as one.
 
 OP is barrier, bcast, reduce, allreduce, reduce_scatter, scan, exscan, gather,
 scatter, allgather or alltoall; a form with counts, such as gatherv; all of
-those; or pingpong, stream, exchange, or p2p for the three.
+those; or pingpong, stream, exchange, or p2p for the three. pairs is a stream
+from each rank of the first half to one of the second, all at once.
 A collective also has the forms iallreduce and allreduce_init, or nonblocking and
 persistent for all of each. neighbors is neighbor_allgather and neighbor_alltoall
 on a ring, in all their forms.
@@ -56,6 +57,7 @@ The default is allreduce and bcast.`,
 	flags.StringSliceVar(&b.cfg.Types, "types", nil, "`TYPES` of element, such as int32,float64,bfloat16 (default float32)")
 	flags.StringSliceVar(&b.cfg.Reductions, "reductions", nil, "`NAMES` of operations, such as sum,max,bxor (default sum)")
 	flags.IntSliceVar(&b.cfg.Roots, "roots", nil, "`RANKS` to be the root (default 0)")
+	flags.IntVar(&b.cfg.Groups, "groups", 0, "divide the ranks into `K` groups, which make each call at the same time")
 	flags.BoolVar(&b.cfg.InPlace, "in-place", false, "let input and output share memory")
 	flags.BoolVar(&b.cfg.Warm, "warm", false, "write the input once, and not before each call")
 	flags.BoolVar(&b.cfg.Alloc, "alloc", false, "take buffers from tutti.Alloc")

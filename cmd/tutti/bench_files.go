@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,13 +14,14 @@ const osuRanksUsage = "the `N` ranks that ran OSU's programs, which do not print
 
 func newBenchShow() *cobra.Command {
 	var (
-		output benchOutput
-		ranks  int
+		output      benchOutput
+		ranks       int
+		setups, ops []string
 	)
 	cmd := &cobra.Command{
 		Use:     "show [flags] FILE...",
 		Short:   "Print or draw saved results, or the output of OSU's or IMB's programs",
-		Example: "  tutti bench show race.json -o race.html\n  tutti bench show -n 4 tutti.json osu.txt -o both.svg",
+		Example: "  tutti bench show race.json --setup 'tutti,ompi*' --op allreduce -o race.html\n  tutti bench show -n 4 tutti.json osu.txt -o both.svg",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
 				return errors.New("the file is missing; name it, as in: tutti bench show race.json")
@@ -34,6 +33,11 @@ func newBenchShow() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for _, err := range []error{results.Pick(report, "set-up", setupOf, setups...), results.Pick(report, "operation", opOf, ops...)} {
+				if err != nil {
+					return fmt.Errorf("the input %w", err)
+				}
+			}
 			if err := output.write(cmd.OutOrStdout(), report); err != nil {
 				return &exitError{statusFailed, err}
 			}
@@ -42,7 +46,16 @@ func newBenchShow() *cobra.Command {
 	}
 	output.declare(cmd.Flags())
 	cmd.Flags().IntVarP(&ranks, "ranks", "n", 0, osuRanksUsage)
+	cmd.Flags().StringSliceVar(&setups, "setup", nil, "show only the set-ups with these `NAMES`, in which * matches anything")
+	cmd.Flags().StringSliceVar(&ops, "op", nil, "show only the operations with these `NAMES`, likewise")
 	return cmd
+}
+
+func setupOf(r bench.Result) string { return r.Setup }
+
+func opOf(r bench.Result) string {
+	op, _ := r.Call()
+	return op
 }
 
 type compareCommand struct {
@@ -102,9 +115,8 @@ func (c *compareCommand) read(path, only string) (*bench.Report, error) {
 	if err != nil || only == "" {
 		return report, err
 	}
-	if setups := results.Setups(report); !slices.Contains(setups, only) {
-		return nil, fmt.Errorf("%s has no set-up %s; choose from %s", path, only, results.Printable(strings.Join(setups, ", ")))
+	if err := results.Pick(report, "set-up", setupOf, only); err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
 	}
-	report.Results = slices.DeleteFunc(report.Results, func(r bench.Result) bool { return r.Setup != only })
 	return report, nil
 }

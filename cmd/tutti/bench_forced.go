@@ -40,7 +40,8 @@ func whyUnused(forced []coll.Rule, results []bench.Result) string {
 			name, _, _ := strings.Cut(part, ":")
 			ran = append(ran, name)
 		}
-		kind, err := rules.ParseKind(strings.TrimSuffix(strings.TrimPrefix(result.Op, "i"), "_init"))
+		op, _ := result.Call()
+		kind, err := rules.ParseKind(strings.TrimSuffix(strings.TrimPrefix(op, "i"), "_init"))
 		measured = measured || err == nil && slices.ContainsFunc(forced, func(r coll.Rule) bool { return r.Kind == kind })
 	}
 	for _, r := range slices.Backward(forced) {

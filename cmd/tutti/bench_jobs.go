@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/signal"
 	"runtime"
 	"slices"
@@ -67,19 +66,13 @@ func (b *benchCommand) plan(cmd *cobra.Command) (r compare.Config, err error) {
 	}
 	rivals, err := b.rivals(cmd)
 	r = compare.Config{Bench: b.cfg, Ranks: b.sweep, Rounds: b.rounds, Entrants: append([]compare.Entrant{b.own(cmd.ErrOrStderr())}, rivals...)}
-	if len(rivals) == 0 {
+	hosts, _ := b.job.Hosts() // the job has been checked
+	if r.Hosts = slices.Compact(hosts); len(rivals) == 0 {
 		r.Rounds = cmp.Or(b.rounds, 1)
-	} else if !b.onHosts() {
+	} else if !onHosts(b.job) {
 		r.CPUs = runtime.NumCPU()
 	}
 	return r, err
-}
-
-// onHosts reports whether flags or an allocation put any rank on another machine.
-func (b *benchCommand) onHosts() bool {
-	hosts, _ := b.job.Hosts() // the job has been checked
-	here, _ := os.Hostname()
-	return b.job.Nodes == 0 && slices.ContainsFunc(hosts, func(host string) bool { return host != here })
 }
 
 func (b *benchCommand) jobOf(ranks int) launch.Job {
@@ -122,7 +115,7 @@ func (b *benchCommand) rivals(cmd *cobra.Command) (entrants []compare.Entrant, e
 		cmd.PrintErrf("tutti: warning: the race will not have Tutti underneath the MPI libraries: %v\n", noPreload)
 	}
 	for _, setup := range setups {
-		if setup.Nodes = b.job.Nodes; b.onHosts() {
+		if setup.Nodes = b.job.Nodes; onHosts(b.job) {
 			setup.Hosts = func(ranks int) ([]string, error) { return b.jobOf(ranks).Hosts() }
 		}
 		forms := []compare.Setup{setup}

@@ -13,6 +13,7 @@ import (
 	"github.com/tutti/tutti/bench"
 	"github.com/tutti/tutti/cmd/tutti/internal/compare"
 	"github.com/tutti/tutti/cmd/tutti/internal/compare/results"
+	"github.com/tutti/tutti/internal/engine"
 )
 
 // asRank does one rank's part in a job, which this command or some launcher has started.
@@ -52,6 +53,7 @@ func (b *benchCommand) asRank(cmd *cobra.Command) (err error) {
 		return err
 	}
 	report, bar := bench.NewReport(b.cfg), newProgressBar(cmd.ErrOrStderr())
+	report.Hosts = engine.Of(world).Hosts()
 	b.cfg.Progress = func(r bench.Result) {
 		report.Results = append(report.Results, r)
 		bar.show(len(report.Results), total, r)

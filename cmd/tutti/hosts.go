@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"os"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/pflag"
@@ -19,6 +21,12 @@ func placementFlags(flags *pflag.FlagSet, job *launch.Job) {
 		return err
 	})
 	flags.IntVar(&job.Nodes, "nodes", 0, "split this machine into `K` pretend nodes")
+	flags.IntVar(&job.PerNode, "per-node", 0, "give every host `N` slots")
+	hostFlags(flags, job)
+}
+
+// hostFlags declares those that name hosts, and say how to reach them.
+func hostFlags(flags *pflag.FlagSet, job *launch.Job) {
 	flags.StringArrayVar(&job.HostList, "hosts", nil, "run on the hosts in `LIST`, such as cn1,cn2:4 or cn[1-8]")
 	flags.Func("hostfile", "run on the hosts in `FILE`", func(path string) error {
 		// An unset $PBS_NODEFILE must not put the whole job on this machine.
@@ -27,7 +35,13 @@ func placementFlags(flags *pflag.FlagSet, job *launch.Job) {
 		}
 		return nil
 	})
-	flags.IntVar(&job.PerNode, "per-node", 0, "give every host `N` slots")
 	flags.StringVar(&job.SSH, "ssh", "", "reach hosts with `COMMAND`, such as 'ssh -p 2222'")
 	flags.DurationVar(&job.HostTimeout, "host-timeout", launch.UsualHostTimeout, "give up on a host that is silent for `TIME`")
+}
+
+// onHosts reports whether flags or an allocation put any rank of a job, which has been checked, on another machine.
+func onHosts(job launch.Job) bool {
+	hosts, _ := job.Hosts()
+	here, _ := os.Hostname()
+	return job.Nodes == 0 && slices.ContainsFunc(hosts, func(host string) bool { return host != here })
 }

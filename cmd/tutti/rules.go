@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -111,6 +114,9 @@ func newConversion(name, short string, convert, reverse converter) *cobra.Comman
 	}
 	output := cmd.Flags().StringP("output", "o", "", "write `FILE`, and not standard output; the rules that it has stay in FILE~")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := checkPlainName(*output); err != nil {
+			return err
+		}
 		text, notes, err := convert(args[0])
 		for _, note := range notes {
 			cmd.PrintErrln("tutti: warning:", note)
@@ -127,6 +133,15 @@ func newConversion(name, short string, convert, reverse converter) *cobra.Comman
 		return failed(err)
 	}
 	return cmd
+}
+
+// checkPlainName refuses a name that promises a format which rules do not have.
+func checkPlainName(path string) error {
+	if extension := strings.ToLower(filepath.Ext(path)); extension != ".txt" && writerFor(path) != nil ||
+		slices.Contains([]string{".yaml", ".yml", ".toml", ".xml", ".sh"}, extension) {
+		return fmt.Errorf("these rules are not %s, as the name %s would say; end it in .rules or .conf", extension, path)
+	}
+	return nil
 }
 
 // checkReplaceable refuses an output that holds anything but rules of the format to be written, which reverse reads.
@@ -163,6 +178,8 @@ func exportRules(path string) (text string, notes []string, _ error) {
 	if err != nil {
 		return "", nil, err
 	}
-	text, notes = ompirules.Export(book)
+	if text, notes = ompirules.Export(book); text == "" {
+		return "", notes, fmt.Errorf("%s has no rule that Open MPI could use; tutti tune --library times Open MPI's own algorithms", path)
+	}
 	return text, notes, nil
 }

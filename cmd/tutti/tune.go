@@ -32,7 +32,7 @@ type tuneCommand struct {
 	mpi   string
 	own   bool // this is a rank of a job that the command started
 
-	profile string
+	profile, library string
 }
 
 func newTune() *cobra.Command {
@@ -43,10 +43,15 @@ func newTune() *cobra.Command {
 		Long: `Measure the algorithms and their parameters, and write rules for those that
 beat the present ones beyond noise. It starts its own ranks, unless a launcher
 started it as one. Rank 0 writes FILE after each finding, so an interrupted run
-keeps what it has. If FILE has rules already, tuning goes on from them.`,
+keeps what it has. If FILE has rules already, tuning goes on from them.
+
+With --library, time an MPI library's own algorithms instead, and write the
+file that it loads: .conf for Open MPI (or .json from version 6), .json for
+MPICH, and .sh for Intel MPI.`,
 		Example: `  tutti tune -o node.rules
   srun -N 8 tutti tune --budget 5m -o cluster.rules
-  tutti tune -n 16 --stats solver.log --mpi mpiexec -o solver.rules`,
+  tutti tune -n 16 --stats solver.log --mpi mpiexec -o solver.rules
+  tutti tune -n 16 --library mpiexec.mpich -o mpich.json allreduce bcast`,
 		Args: cobra.ArbitraryArgs,
 		RunE: t.run,
 	}
@@ -60,6 +65,7 @@ keeps what it has. If FILE has rules already, tuning goes on from them.`,
 	flags.StringVar(&t.profile, "profile", "", "tune for the costliest calls in `FILE`, which a job wrote under TUTTI_PROFILE")
 	flags.IntVar(&t.cfg.Predict, "predict", 128, "from a job of several nodes, predict rules for up to `K` nodes")
 	flags.StringVar(&t.mpi, "mpi", "", "then race an MPI's own collectives, for as long again; `SETUP` is as in tutti bench")
+	flags.StringVar(&t.library, "library", "", "tune the MPI library of `SETUP`, and not Tutti; the default budget is then 20m")
 	flags.BoolVar(&t.own, "own", false, "")
 	flags.Lookup("own").Hidden = true
 	return cmd
@@ -67,6 +73,12 @@ keeps what it has. If FILE has rules already, tuning goes on from them.`,
 
 func (t *tuneCommand) run(cmd *cobra.Command, collectives []string) error {
 	if err := t.parse(collectives); err != nil {
+		return err
+	}
+	if t.library != "" {
+		return t.tuneLibrary(cmd)
+	}
+	if err := checkPlainName(t.cfg.Output); err != nil {
 		return err
 	}
 	if !isRank() {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tutti/tutti/bench"
+	"github.com/tutti/tutti/internal/testbed"
 )
 
 func rulesFile(t *testing.T, lines string) string {
@@ -113,4 +114,39 @@ func TestOutputNeverCostsWhatAFileHeld(t *testing.T) {
 	holds("a.conf~", theirs)
 	succeed(t, "bench", "-n", "1", "--budget", "1ms", "-o", "notes.md", "barrier")
 	holds("notes.md~", "mine")
+}
+
+func TestExportRefusesToWriteWhatWouldMislead(t *testing.T) {
+	dir := t.TempDir()
+	for want, args := range map[string][]string{
+		"no rule that Open MPI could use": {rulesFile(t, "allreduce * * shm_tree"), "-o", dir + "/empty.conf"},
+		"are not .json":                   {rulesFile(t, "allreduce * * ring"), "-o", dir + "/rules.json"},
+	} {
+		status, _, stderr := command(t, append([]string{"rules", "export"}, args...)...)
+		if _, err := os.Stat(args[2]); status == 0 || err == nil || !strings.Contains(stderr, want) {
+			t.Errorf("%q: status %d, and %s", args, status, stderr)
+		}
+	}
+	status, stdout, stderr := command(t, "rules", "export", rulesFile(t, "allreduce 16 * ring predicted"))
+	if status != 0 || !strings.Contains(stdout, "# ring, predicted") || !strings.Contains(stderr, "never measured") {
+		t.Errorf("status %d, with\n%s%s", status, stdout, stderr)
+	}
+}
+
+func TestEachLibraryIsTunedAndRaced(t *testing.T) {
+	for file, library := range map[string]testbed.MPI{"f.conf": testbed.OpenMPI4, "f.json": testbed.MPICH4, "f.sh": testbed.IntelMPI} {
+		t.Run(library.Name, func(t *testing.T) {
+			if testbed.Slow(t); !testbed.InIsolation(t) {
+				return
+			}
+			launcher, dir := library.Launcher(t, 2), t.TempDir()
+			got := succeed(t, "tune", "-n", "2", "--library", launcher[0]+" "+strings.Join(launcher[3:], " "),
+				"--sizes", "64K", "--budget", "4s", "-o", filepath.Join(dir, file), "reduce")
+			left, _ := os.ReadDir(dir)
+			if !regexp.MustCompile(` reduce \S+ 64 KiB [\d.]+ `).MatchString(got) || strings.Contains(got, "left out") ||
+				(len(left) == 0) != strings.Contains(got, "no file is written") {
+				t.Errorf("it left %v, and said\n%s", left, got)
+			}
+		})
+	}
 }

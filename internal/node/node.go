@@ -22,9 +22,10 @@ type header struct {
 	// Rank 0 writes these as it enters, and size when all have.
 	quota    float64
 	jobSize  int
+	jobID    uint64
 	started  int64
 	size     atomic.Int64
-	_        [96]byte
+	_        [88]byte
 	checked  atomic.Int64  // when some rank last looked for the dead; any rank writes it
 	stall    atomic.Int64  // and when one last reported a stall
 	departed atomic.Uint32 // nonzero once any entry is not present
@@ -65,6 +66,7 @@ type Config struct {
 	Ranks      []int // of the job, in rising order. Everywhere else in this package, a rank is an index into them.
 	Rank       int
 	JobSize    int
+	JobID      uint64 // lets an observer tell which nodes belong together
 	Host       string
 	Goroutines bool // all the ranks are in this process
 }
@@ -110,6 +112,7 @@ func Enter(cfg Config) (*Node, error) {
 	}
 	if n.Rank == 0 {
 		n.header.quota, n.header.jobSize, n.header.started = topo.Quota(), cfg.JobSize, time.Now().UnixNano()
+		n.header.jobID = cfg.JobID
 	}
 	n.entries[n.Rank].domain, n.entries[n.Rank].rank = topo.DomainOf(cpus), uint32(cfg.Ranks[n.Rank])
 	n.canary = n.entries[n.Rank].canary.set()

@@ -101,6 +101,7 @@ func (n *Node) ClaimStall(every time.Duration) bool {
 
 // A View is a node as a process outside the job sees it.
 type View struct {
+	JobID   uint64
 	JobSize int
 	Started time.Time
 	Ranks   []Status
@@ -119,7 +120,7 @@ func Observe(segment *mpool.Segment) (View, error) {
 		return View{}, errors.New("the job is starting")
 	}
 	n.entries = mpool.After[entry](head, 1).Slice(segment, size)
-	v := View{JobSize: n.header.jobSize, Started: time.Unix(0, n.header.started)}
+	v := View{JobID: n.header.jobID, JobSize: n.header.jobSize, Started: time.Unix(0, n.header.started)}
 	for rank := range size {
 		v.Ranks = append(v.Ranks, n.Status(rank))
 	}

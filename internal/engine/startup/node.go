@@ -3,6 +3,8 @@ package startup
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"slices"
 	"time"
 	"unsafe"
@@ -48,11 +50,11 @@ func (s *starter) pools(ranks int) []mpool.PoolConfig {
 	return pools
 }
 
-func (s *starter) enterNode(segment *mpool.Segment, neighbours []int) (err error) {
-	ranks := len(neighbours)
+func (s *starter) enterNode(segment *mpool.Segment, neighbours []int, secret []byte) (err error) {
+	ranks, id := len(neighbours), sha256.Sum256(append([]byte("job id "), secret...))
 	s.Node, err = node.Enter(node.Config{
 		Segment: segment, Ranks: neighbours, Rank: slices.Index(neighbours, s.Rank),
-		Host: s.Identity.Host(s.Settings), Goroutines: s.Goroutines, JobSize: s.Size,
+		Host: s.Identity.Host(s.Settings), Goroutines: s.Goroutines, JobSize: s.Size, JobID: binary.LittleEndian.Uint64(id[:]),
 	})
 	if s.Stalls.Node = s.Node; err != nil {
 		return err

@@ -72,7 +72,7 @@ func join(ctx context.Context, cfg process.Config) (*engine.Comm, error) {
 		Launcher: &launcher.Launched{Launcher: cfg.Launcher, ID: cfg.Identity, Settings: cfg.Settings, Stalled: s.ReportStall},
 		Pools:    s.pools, Terms: cfg.Settings.Agreed, Goroutines: cfg.Goroutines,
 		Enter: func(job *bootstrap.Job) (endpoint []byte, err error) {
-			if err := s.enterNode(job.Segment, job.Neighbours); err != nil {
+			if err := s.enterNode(job.Segment, job.Neighbours, job.Secret); err != nil {
 				return nil, err
 			}
 			return s.openNetwork(ctx, job)
@@ -169,7 +169,7 @@ func OnHeap(cfg process.Config) ([]*engine.Comm, error) {
 			segment, err = mpool.Create(mpool.Config{Backings: []string{"heap"}, Pools: s.pools(cfg.Size)})
 		}
 		if err == nil {
-			err = s.enterNode(segment, all.Ints())
+			err = s.enterNode(segment, all.Ints(), nil)
 		}
 		if err != nil {
 			return nil, err

@@ -4,10 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 
 	"github.com/tutti/tutti/cmd/tutti/internal/compare/mpilib"
 )
@@ -31,6 +34,23 @@ func driverFor(ctx context.Context, library mpilib.Library) (string, error) {
 		return "", fmt.Errorf("cannot build the MPI driver for %s: %w", library.Launcher, err)
 	}
 	return program, nil
+}
+
+var linkedMPI = regexp.MustCompile(`(?m)^\s*libmpi(?:ch)?\.so\S* => (/.*) \(0x`)
+
+// SharedLibrary returns the path of the MPI library that the set-up's programs load.
+func (s Setup) SharedLibrary(ctx context.Context) (string, error) {
+	driver, err := driverFor(ctx, s.Library)
+	if err != nil {
+		return "", err
+	}
+	cmd := exec.CommandContext(ctx, "ldd", driver)
+	cmd.Env = append(withoutPreload(os.Environ()), s.Env...)
+	listed, err := cmd.Output()
+	if m := linkedMPI.FindSubmatch(listed); m != nil {
+		return string(m[1]), nil
+	}
+	return "", errors.Join(fmt.Errorf("ldd finds no MPI library for %s; set LD_LIBRARY_PATH to lead to it", driver), err)
 }
 
 func fingerprint(library mpilib.Library) string {

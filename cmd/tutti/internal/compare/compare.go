@@ -31,6 +31,7 @@ type Config struct {
 	Ranks    []int // each number of ranks has jobs of its own
 	Rounds   int   // 0 is UsualRounds
 	Entrants []Entrant
+	Hosts    []string // for the record
 
 	// CPUs is how many the ranks have, or 0 if they are on other hosts. Beyond it the default method is the loop.
 	CPUs int
@@ -51,7 +52,7 @@ func Run(ctx context.Context, c Config) (*bench.Report, error) {
 		total += rounds * len(c.Entrants) * len(cells)
 	}
 	report := bench.NewReport(c.Bench)
-	report.Setups = map[string]string{}
+	report.Hosts, report.Setups = c.Hosts, map[string]string{}
 	for _, entrant := range c.Entrants {
 		if _, taken := report.Setups[entrant.Name]; taken {
 			return nil, fmt.Errorf("two set-ups are called %s; give one another name, as in 'NAME: mpiexec'", entrant.Name)
@@ -68,12 +69,12 @@ func Run(ctx context.Context, c Config) (*bench.Report, error) {
 				if failures[i] != nil || ctx.Err() != nil {
 					continue
 				}
-				entrant, cfg := c.Entrants[i], c.configFor(sweep[0])
+				entrant, cfg := c.Entrants[i], c.ConfigFor(sweep[0])
 				if len(report.Results) > 0 {
 					cfg.Method = cmp.Or(report.Results[0].Method, cfg.Method)
 				}
 				cfg.Progress = func(result bench.Result) {
-					result.Setup = entrant.Name
+					result.Setup, result.Rounds = entrant.Name, []int{round + 1}
 					if report.Results = append(report.Results, result); c.Progress != nil {
 						c.Progress(len(report.Results), total, result)
 					}
@@ -91,8 +92,8 @@ func Run(ctx context.Context, c Config) (*bench.Report, error) {
 	return results.Merged(report), cmp.Or(context.Cause(ctx), errors.Join(failures...))
 }
 
-// configFor chooses the method for the first job. The one that it then uses holds for all the others.
-func (c Config) configFor(ranks int) bench.Config {
+// ConfigFor chooses the method for the first job. The one that it then uses holds for all the others.
+func (c Config) ConfigFor(ranks int) bench.Config {
 	cfg := c.Bench
 	if cfg.Method == "" && (len(c.Entrants) > 1 || c.CPUs > 0) {
 		if cfg.Method = bench.Gated; c.CPUs > 0 && ranks > c.CPUs && cfg.Skew == 0 {

@@ -51,6 +51,7 @@ func (s Setup) measure(ctx context.Context, driver string, cfg bench.Config, ran
 	if err != nil {
 		return err
 	}
+	nodes := s.nodes(ranks)
 	cmd := exec.CommandContext(ctx, s.Library.Launcher, slices.Concat(args, []string{driver}, s.arguments(cfg, cells))...)
 	cmd.Env = append(withoutPreload(os.Environ()), env...)
 	// A launcher that is killed outright leaves its ranks behind.
@@ -61,7 +62,7 @@ func (s Setup) measure(ctx context.Context, driver string, cfg bench.Config, ran
 		if len(cells) > 0 && len(t.Times) > 0 && uint(t.Method) < uint(len(driverMethods)) {
 			result := bench.Summarize(cells[0], t.Times)
 			result.Method, result.Calls, cells = driverMethods[t.Method], t.Calls, cells[1:]
-			result.Distance = topo.Steady(t.Before, t.After)
+			result.Nodes, result.Distance = nodes, topo.Steady(t.Before, t.After)
 			if result.Overlap = t.Overlap; t.Overlap != nil {
 				t.Overlap.Computing = cfg.Overlap
 			}
@@ -81,13 +82,27 @@ func (s Setup) measure(ctx context.Context, driver string, cfg bench.Config, ran
 	return nil
 }
 
+// nodes counts pretend ones only where Tutti is there to heed them.
+func (s Setup) nodes(ranks int) int {
+	switch {
+	case s.Hosts != nil:
+		hosts, _ := s.Hosts(ranks) // the command has been made from them
+		return len(slices.Compact(hosts))
+	case s.Wrapper != nil:
+		return max(1, min(s.Nodes, ranks))
+	}
+	return 1
+}
+
 // arguments returns the command line that driver/main.c describes.
 func (s Setup) arguments(cfg bench.Config, cells []bench.Cell) []string {
 	bit := map[bool]int{true: 1}
 	args := strings.Fields(fmt.Sprint(max(0, slices.Index(driverMethods, cfg.Method)), bit[cfg.Warm || cfg.Method == bench.OSU],
 		int64(cfg.Skew), int64(cmp.Or(cfg.Budget, config.BenchBudget)), slices.Index(driverComputings, cfg.Overlap), s.Nodes, cells[0].Ranks))
 	for _, c := range cells {
-		args = append(args, fmt.Sprintf("%s,%d,%s,%s,%d,%d", c.Op, c.Bytes, cmp.Or(c.Type, "-"), cmp.Or(c.Reduction, "-"), c.Root, bit[c.InPlace]))
+		op, groups := c.Call()
+		args = append(args, fmt.Sprintf("%s,%d,%s,%s,%d,%d,%d",
+			op, c.Bytes, cmp.Or(c.Type, "-"), cmp.Or(c.Reduction, "-"), c.Root, bit[c.InPlace], groups))
 	}
 	return args
 }

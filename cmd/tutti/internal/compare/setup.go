@@ -64,7 +64,7 @@ func ParseSetup(ctx context.Context, text string) (Setup, error) {
 		path, err = filepath.Abs(path)
 	}
 	if err != nil {
-		return s, fmt.Errorf("cannot run %s (%w); give the path of an mpiexec", launcher, cmp.Or(errors.Unwrap(err), err))
+		return s, fmt.Errorf("cannot run %.200s (%w); give the path of an mpiexec", launcher, cmp.Or(errors.Unwrap(err), err))
 	}
 	if s.Library = mpilib.Ask(ctx, path); s.Library.Family == "" {
 		return s, fmt.Errorf("%s --version names none of Open MPI, MPICH and Intel MPI; give the mpiexec of one", path)
@@ -72,6 +72,9 @@ func ParseSetup(ctx context.Context, text string) (Setup, error) {
 	s.Name = cmp.Or(s.Name, s.Library.Name())
 	return s, nil
 }
+
+// mostSetups bounds the launchers that a file can have started.
+const mostSetups = 64
 
 // ReadSetups reads a file of at most 1 MiB that has a set-up on each line. A # starts a comment.
 func ReadSetups(ctx context.Context, path string) (setups []Setup, err error) {
@@ -82,6 +85,9 @@ func ReadSetups(ctx context.Context, path string) (setups []Setup, err error) {
 	for i, line := range strings.Split(text, "\n") {
 		if line = strings.TrimSpace(comment.ReplaceAllString(line, "")); line == "" {
 			continue
+		}
+		if len(setups) == mostSetups {
+			return nil, fmt.Errorf("%s has over %d set-ups; race fewer at a time", path, mostSetups)
 		}
 		s, err := ParseSetup(ctx, line)
 		if err != nil {

@@ -46,6 +46,9 @@ func (r *Report) WriteTable(w io.Writer) error {
 	r.writePaths(table)
 	if r.Healthy() {
 		fmt.Fprintf(table, "No problem found on %d node(s).\n", len(r.Nodes))
+		if len(r.Nodes) > 1 {
+			fmt.Fprintln(table, "No speed was measured; --links finds a slow host or link.")
+		}
 	} else {
 		fmt.Fprintln(table, "Jobs would fail: mend each problem above.")
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"text/tabwriter"
 	"time"
@@ -26,15 +25,18 @@ func WriteJSON(w io.Writer, jobs []Job) error {
 func WriteTable(w io.Writer, jobs []Job) error {
 	var b bytes.Buffer
 	if len(jobs) == 0 {
-		b.WriteString("No job that this user may see is running on this node. One that is still starting does not show.\n")
+		b.WriteString("No job that this user may see is running. One that is still starting does not show.\n")
 	}
 	for i, job := range jobs {
 		if i > 0 {
 			b.WriteString("\n")
 		}
 		fmt.Fprintf(&b, "%q: %d of %d ranks, running for %v\n", job.Command, len(job.Ranks), job.Size, span(job.Seconds))
+		onHosts := func(text string) string {
+			return map[bool]string{true: text + "\t"}[job.Nodes > 1 || len(job.Ranks) < job.Size]
+		}
 		table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "RANK\tPID\tWAITED\tSHARE\tNOW")
+		fmt.Fprintln(table, "RANK\t"+onHosts("HOST")+"PID\tWAITED\tSHARE\tNOW")
 		for _, r := range job.Ranks {
 			now, pid := r.State, strconv.Itoa(r.PID)
 			switch r.State {
@@ -46,26 +48,16 @@ func WriteTable(w io.Writer, jobs []Job) error {
 			if r.PID == 0 {
 				pid = "-"
 			}
-			if job.straggles(r) {
-				now += " (straggler: it waits far less than the others)"
+			if r.Straggler != "" {
+				now += " (straggler: " + r.Straggler + ")"
 			}
-			fmt.Fprintf(table, "%d\t%s\t%v\t%.0f%%\t%s\n", r.Rank, pid, span(r.Waited), min(100, 100*r.Waited/job.Seconds), now)
+			fmt.Fprintf(table, "%d\t%s%s\t%v\t%.0f%%\t%s\n", r.Rank, onHosts(r.Host), pid, span(r.Waited), min(100, 100*r.Waited/job.Seconds), now)
 		}
 		_ = table.Flush() // into a buffer
+		b.WriteString(job.advice())
 	}
 	_, err := b.WriteTo(w)
 	return err
-}
-
-// straggles reports whether the usual rank spends much of its time waiting, and this one under half as much.
-func (j Job) straggles(r Rank) bool {
-	var waits []float64
-	for _, other := range j.Ranks {
-		waits = append(waits, other.Waited)
-	}
-	slices.Sort(waits)
-	median := waits[len(waits)/2]
-	return median > j.Seconds/10 && r.Waited < median/2 && r.State != "closed" && r.State != "dead"
 }
 
 func span(seconds float64) time.Duration {

@@ -1,11 +1,10 @@
-// Package ps looks at this node's jobs from outside.
+// Package ps looks at running jobs from outside.
 package ps
 
 import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,8 +16,10 @@ import (
 	"github.com/tutti/tutti/mpool"
 )
 
-// A Job is the ranks of one that share a segment.
+// A Job is the ranks of one that have been seen.
 type Job struct {
+	ID      string  `json:"id"`    // the same on all its nodes
+	Nodes   int     `json:"nodes"` // that have been seen
 	Command string  `json:"command"`
 	Size    int     `json:"size"` // with those on other nodes
 	Seconds float64 `json:"seconds"`
@@ -28,6 +29,7 @@ type Job struct {
 // A Rank is one process of a job.
 type Rank struct {
 	Rank  int    `json:"rank"`
+	Host  string `json:"host"`
 	PID   int    `json:"pid"`
 	State string `json:"state"` // running, waiting, stopped, closed or dead
 	// Waited is all the time that it has spent waiting for others, in seconds.
@@ -35,9 +37,17 @@ type Rank struct {
 	// For and Waiting are what it now waits for, and how long it has.
 	For     string  `json:"for,omitempty"`
 	Waiting float64 `json:"waiting,omitempty"`
+	Peer    *int    `json:"peer,omitempty"` // the rank that it waits for, if it is one
+	// Outside says that it did not wait in Tutti at all during the look.
+	Outside bool `json:"outside,omitempty"`
+	// Straggler is the evidence, if there is any, that it holds the others up.
+	Straggler string `json:"straggler,omitempty"`
 }
 
-// Jobs returns those whose processes this user may look at, the oldest first. A segment has no name, so it is found
+// look is how long a job is watched.
+const look = 100 * time.Millisecond
+
+// Jobs returns this node's part of those whose processes this user may look at. A segment has no name, so it is found
 // among their descriptors.
 func Jobs() (jobs []Job) {
 	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*") // the pattern is well formed
@@ -52,7 +62,6 @@ func Jobs() (jobs []Job) {
 			jobs = append(jobs, job)
 		}
 	}
-	slices.SortFunc(jobs, func(a, b Job) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	return jobs
 }
 
@@ -67,13 +76,18 @@ func read(path string) (job Job, ok bool) {
 		return job, false
 	}
 	defer segment.Close()
-	view, err := node.Observe(segment)
+	before, err := node.Observe(segment)
 	if err != nil {
 		return job, false
 	}
-	job = Job{Size: view.JobSize, Seconds: time.Since(view.Started).Seconds()}
-	for _, s := range view.Ranks {
-		job.Command, job.Ranks = cmp.Or(job.Command, proc(s.PID, "comm")), append(job.Ranks, rankOf(s))
+	time.Sleep(look)
+	view, _ := node.Observe(segment) // the job has started, as the first look showed
+	host, _ := os.Hostname()         // without one, the ranks still show
+	job = Job{ID: strconv.FormatUint(view.JobID, 16), Nodes: 1, Size: view.JobSize, Seconds: time.Since(view.Started).Seconds()}
+	for i, s := range view.Ranks {
+		r := rankOf(s)
+		r.Host, r.Outside = host, s.Now == 0 && s.Total == before.Ranks[i].Total
+		job.Command, job.Ranks = cmp.Or(job.Command, proc(s.PID, "comm")), append(job.Ranks, r)
 	}
 	return job, true
 }
@@ -81,7 +95,10 @@ func read(path string) (job Job, ok bool) {
 func rankOf(s node.Status) Rank {
 	r := Rank{Rank: s.Rank, PID: s.PID, State: "running", Waited: s.Total.Seconds(), Waiting: s.Now.Seconds()}
 	if s.Now > 0 {
-		r.State, r.For = "waiting", stall.Of(s.Doing).String()
+		doing := stall.Of(s.Doing)
+		if r.State, r.For = "waiting", doing.String(); doing.Peer >= 0 {
+			r.Peer = &doing.Peer
+		}
 	}
 	_, state, _ := strings.Cut(proc(s.PID, "status"), "State:\t")
 	switch {

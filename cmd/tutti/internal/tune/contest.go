@@ -25,6 +25,20 @@ type contest struct {
 	time      func(algorithm string) (microseconds float64, _ error)
 }
 
+// hold returns the challenger that wins, with its time and the incumbent's, or else "".
+func (c contest) hold(challengers []string) (winner string, before, after float64, _ error) {
+	finalists, err := c.screen(challengers)
+	for _, finalist := range finalists {
+		var won bool
+		if won, before, after, err = c.duel(finalist); won {
+			return finalist, before, after, nil
+		} else if err != nil {
+			break
+		}
+	}
+	return "", 0, 0, err
+}
+
 type entrant struct {
 	algorithm string
 	times     []float64

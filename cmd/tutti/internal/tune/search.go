@@ -52,23 +52,12 @@ func (s *search) visit(ctx context.Context, points []rules.Stop) error {
 	return nil
 }
 
-func (s *search) decide(ctx context.Context, p rules.Stop, challengers []string) error {
+func (s *search) decide(ctx context.Context, p rules.Stop, challengers []string) (err error) {
 	incumbent, _ := p.Layer.Choose(s.start, p.Query)
 	c := contest{incumbent.Algorithm, func(algorithm string) (float64, error) { return s.time(ctx, p, algorithm) }}
-	finalists, err := c.screen(challengers)
-	if err != nil {
-		return err
-	}
 	d := decision{Stop: p, ranks: just(p.Ranks), incumbent: c.incumbent}
-	for _, finalist := range finalists {
-		won, before, after, err := c.duel(finalist)
-		if err != nil {
-			return err
-		}
-		if won {
-			d.winner, d.before, d.after = finalist, before, after
-			break
-		}
+	if d.winner, d.before, d.after, err = c.hold(challengers); err != nil {
+		return err
 	}
 	if s.report.decisions = append(s.report.decisions, d); d.winner == "" {
 		return nil

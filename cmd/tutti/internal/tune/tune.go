@@ -27,6 +27,8 @@ type Config struct {
 	Sizes   []int       // as in package bench; a ladder from 8 bytes to 4 MiB, if empty
 	Stats   string      // a file with a program's statistics, whose calls replace those sizes
 	Predict int         // write rules for up to so many nodes
+
+	warning string // for the report and the file
 }
 
 // The shares of the budget at which phases end. One that ends early leaves its time to the next.
@@ -46,11 +48,24 @@ func Run(ctx context.Context, world *tutti.Comm, cfg Config) (*Report, error) {
 		return nil, err
 	}
 	defer w.close()
+	if cfg.warning, err = loadWarning(steady, world); err != nil {
+		return nil, err
+	}
 	if world.Rank() != 0 {
-		return nil, w.serve(steady)
+		if err = w.serve(steady); err == nil {
+			_, err = loadWarning(steady, world)
+		}
+		return nil, err
 	}
 	report, err := lead(ctx, cfg, w.layout, engine.Of(world).Rules().Rules, w.time)
-	return report, cmp.Or(err, w.stop(steady))
+	if stopErr := w.stop(steady); stopErr != nil {
+		return report, cmp.Or(err, stopErr)
+	}
+	late, lateErr := loadWarning(steady, world)
+	if report != nil && cfg.warning == "" && late != "" {
+		report.notes = append(report.notes, late)
+	}
+	return report, cmp.Or(err, lateErr)
 }
 
 // A layout is how a job's ranks lie.
@@ -64,6 +79,9 @@ func lead(ctx context.Context, cfg Config, job layout, inForce []coll.Rule, watc
 	s, err := newSearch(cfg.Output, inForce, job, watch)
 	if err != nil {
 		return nil, err
+	}
+	if cfg.warning != "" {
+		s.report.notes = []string{cfg.warning}
 	}
 	points, until := job.points(s.start, calls), clock(ctx, cfg.Budget)
 	pred := predictor{search: s, nodes: cfg.Predict}

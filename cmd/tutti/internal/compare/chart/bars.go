@@ -6,6 +6,8 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/tutti/tutti/cmd/tutti/internal/compare/results"
 )
 
 // drawBars shows one cell, which would make lines of one point, as a bar for each set-up with its interval.
@@ -20,7 +22,8 @@ func (p panel) drawBars(c draw.Canvas, styles []style) error {
 		if err != nil {
 			return err
 		}
-		interval, err := plotter.NewLine(plotter.XYs{{X: r.Low, Y: y}, {X: r.High, Y: y}})
+		low, high := results.Interval(r)
+		interval, err := plotter.NewLine(plotter.XYs{{X: low, Y: y}, {X: high, Y: y}})
 		if err != nil {
 			return err
 		}

@@ -12,16 +12,18 @@ import (
 	"gonum.org/v1/plot/vg/vgsvg"
 
 	"github.com/tutti/tutti/bench"
+	"github.com/tutti/tutti/cmd/tutti/internal/compare/results"
 )
 
 const (
 	panelWidth, panelHeight vg.Length = 360, 250
 	margin                  vg.Length = 12
 
-	fewGroups  = 2 // leave room for a second view of each
-	mostPanels = 64
-	mostSetups = 32
-	pngDPI     = 144
+	fewGroups   = 2 // leave room for a second view of each
+	mostPanels  = 64
+	mostSetups  = results.MostColumns
+	mostResults = 50_000
+	pngDPI      = 144
 )
 
 // WriteSVG draws time against size, with a panel for each operation and a line for each set-up.
@@ -49,17 +51,36 @@ func writeImage(w io.Writer, report *bench.Report, newCanvas canvasMaker) error 
 	}
 	groups := groupsOf(report)
 	if len(groups) > mostPanels {
-		return fmt.Errorf("the results make %d plots, and an image holds %d; write an .html file", len(groups), mostPanels)
+		return fmt.Errorf("the results make %d plots, and an image holds %d; write an .html file, or pick some with --op", len(groups), mostPanels)
 	}
+	return drawGroups(w, groups, styles, newCanvas)
+}
+
+func drawGroups(w io.Writer, groups []group, styles []style, newCanvas canvasMaker) error {
 	var panels []panel
+	var maps []HeatMap
 	for _, g := range groups {
-		if len(groups) <= fewGroups {
+		switch {
+		case len(styles) > mostLines:
+			maps = append(maps, g.heatMap())
+		case len(groups) <= fewGroups:
 			panels = append(panels, g.panels()...)
-		} else {
+		default:
 			panels = append(panels, panel{g, latency})
 		}
 	}
+	if maps != nil {
+		return drawHeatMaps(w, maps, newCanvas)
+	}
 	return drawSheet(w, panels, styles, newCanvas)
+}
+
+func blankSheet(newCanvas canvasMaker, width, height vg.Length) (vg.CanvasWriterTo, draw.Canvas) {
+	canvas := newCanvas(width, height)
+	sheet := draw.New(canvas)
+	sheet.SetColor(paper)
+	sheet.Fill(sheet.Path())
+	return canvas, sheet
 }
 
 // drawSheet lays panels out in a grid, over one legend.
@@ -74,10 +95,7 @@ func drawSheet(w io.Writer, panels []panel, styles []style, newCanvas canvasMake
 	rows := (len(panels) + columns - 1) / columns
 	width := vg.Length(columns) * panelWidth
 	key := newLegend(styles, width-2*margin)
-	canvas := newCanvas(width, vg.Length(rows)*panelHeight+key.height()+margin)
-	sheet := draw.New(canvas)
-	sheet.SetColor(paper)
-	sheet.Fill(sheet.Path())
+	canvas, sheet := blankSheet(newCanvas, width, vg.Length(rows)*panelHeight+key.height()+margin)
 
 	tiles := draw.Tiles{
 		Rows: rows, Cols: columns, PadX: 2 * margin, PadY: margin,

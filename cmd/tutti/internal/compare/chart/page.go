@@ -4,6 +4,7 @@ import (
 	"bytes"
 	_ "embed"
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"io"
 
@@ -13,6 +14,8 @@ import (
 
 //go:embed page.html
 var pageText string
+
+const mostSections = 4096
 
 type section struct {
 	Title             string
@@ -27,8 +30,12 @@ func WriteHTML(w io.Writer, report *bench.Report) error {
 	if err != nil {
 		return err
 	}
+	groups := groupsOf(report)
+	if len(groups) > mostSections {
+		return fmt.Errorf("the results make %d plots, and a page holds %d; pick some with --op", len(groups), mostSections)
+	}
 	var sections []section
-	for _, g := range groupsOf(report) {
+	for _, g := range groups {
 		s, err := sectionFor(g, styles)
 		if err != nil {
 			return err
@@ -43,7 +50,7 @@ func WriteHTML(w io.Writer, report *bench.Report) error {
 
 func sectionFor(g group, styles []style) (section, error) {
 	var image bytes.Buffer
-	err := drawSheet(&image, g.panels(), styles, newSVG)
+	err := drawGroups(&image, []group{g}, styles, newSVG)
 	part := &bench.Report{Results: g.results}
 	s := section{
 		Title: g.title(), Details: results.Details(part), Overlaps: results.Overlaps(part),

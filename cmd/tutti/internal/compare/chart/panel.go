@@ -81,18 +81,31 @@ func (g group) isOneCell() bool { return len(results.GroupBy(g.results, g.x)) ==
 type quantity struct {
 	label       string
 	logarithmic bool
-	at          func(g group, r bench.Result, time float64) float64 // had the result taken that time
+	// of returns it for one of a cell's results, with its interval. It is NaN if there is none.
+	of func(r bench.Result, cell []bench.Result) (middle, low, high float64)
 }
 
 var (
-	latency   = quantity{"time (µs), lower is better", true, func(_ group, _ bench.Result, time float64) float64 { return time }}
-	bandwidth = quantity{"bus bandwidth (GB/s), higher is better", false, func(_ group, r bench.Result, time float64) float64 {
-		return r.BusBandwidth * r.Microseconds / time
+	latency   = quantity{"time (µs), lower is better", true, timeOf}
+	bandwidth = quantity{"bus bandwidth (GB/s), higher is better", false, func(r bench.Result, cell []bench.Result) (_, _, _ float64) {
+		middle, low, high := timeOf(r, cell)
+		return r.BusBandwidth, r.BusBandwidth * middle / high, r.BusBandwidth * middle / low
 	}}
-	speedup = quantity{"speed relative to the best MPI, higher is better", false, func(g group, r bench.Result, time float64) float64 {
-		return results.BestRival(g.results, r.Cell) / time
+	speedup = quantity{"speed relative to the best MPI, higher is better", false, func(r bench.Result, cell []bench.Result) (_, _, _ float64) {
+		best, found := results.BestRival(cell)
+		if !found {
+			return math.NaN(), 0, 0
+		}
+		ratio := results.Speedup(r, best)
+		low, high := ratio.Interval()
+		return ratio.Median(), low, high
 	}}
 )
+
+func timeOf(r bench.Result, _ []bench.Result) (middle, low, high float64) {
+	low, high = results.Interval(r)
+	return max(r.Microseconds, shortest), max(low, shortest), max(high, shortest)
+}
 
 // shortest stands in for a time of zero, which a logarithmic axis lacks.
 const shortest = 1e-3
@@ -146,15 +159,17 @@ func (p panel) draw(c draw.Canvas, styles []style) error {
 
 // points returns a set-up's line, and the outline of its confidence band. Size 0 has no place on the axis.
 func (p panel) points(setup string) (middle, band plotter.XYs) {
-	own := slices.DeleteFunc(slices.Clone(p.results), func(r bench.Result) bool { return r.Setup != setup || p.x(r) == 0 })
-	slices.SortStableFunc(own, func(a, b bench.Result) int { return cmp.Compare(p.x(a), p.x(b)) })
+	cells := results.GroupBy(p.results, p.x)
+	slices.SortFunc(cells, func(a, b []bench.Result) int { return cmp.Compare(p.x(a[0]), p.x(b[0])) })
 	var upper plotter.XYs
-	for _, r := range own {
-		point := func(time float64) plotter.XY {
-			return plotter.XY{X: p.x(r), Y: max(p.at(p.group, r, max(time, shortest)), 0)}
+	for _, cell := range cells {
+		i := slices.IndexFunc(cell, func(r bench.Result) bool { return r.Setup == setup })
+		if i < 0 || p.x(cell[i]) == 0 {
+			continue
 		}
-		if at := point(r.Microseconds); !math.IsInf(at.Y, 0) { // as for a speed-up without a rival
-			middle, band, upper = append(middle, at), append(band, point(r.Low)), append(upper, point(r.High))
+		point := func(y float64) plotter.XY { return plotter.XY{X: p.x(cell[i]), Y: y} }
+		if y, low, high := p.of(cell[i], cell); !math.IsNaN(y) {
+			middle, band, upper = append(middle, point(y)), append(band, point(low)), append(upper, point(high))
 		}
 	}
 	slices.Reverse(upper)

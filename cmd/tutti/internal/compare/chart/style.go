@@ -44,7 +44,10 @@ type style struct {
 func stylesOf(report *bench.Report) (styles []style, err error) {
 	setups := results.Setups(report)
 	if len(setups) > mostSetups {
-		return nil, fmt.Errorf("the results have %d set-ups, and a plot holds %d; draw fewer files at a time", len(setups), mostSetups)
+		return nil, fmt.Errorf("the results have %d set-ups, and a plot holds %d; pick some with --setup", len(setups), mostSetups)
+	}
+	if len(report.Results) > mostResults {
+		return nil, fmt.Errorf("there are %d results, and plots hold %d; pick some with --op or --setup", len(report.Results), mostResults)
 	}
 	var libraries []string
 	for _, setup := range setups {

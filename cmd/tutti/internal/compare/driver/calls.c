@@ -25,9 +25,14 @@ mpi_function *find_persistent(const char *collective)
 void call_open(struct trial *t)
 {
 	t->comm = WORLD;
+	if (t->groups > 1)
+		MPI_Comm_split(WORLD, t->group, 0, &t->comm);
 	if (t->op.dst.root == PER_NEIGHBOR) {
 		int from[] = {neighbor(t, 0), neighbor(t, 1)}, to[] = {from[1], from[0]}, weights[] = {1, 1};
-		MPI_Dist_graph_create_adjacent(WORLD, neighbors(t), from, weights, neighbors(t), to, weights, MPI_INFO_NULL, 0, &t->comm);
+		MPI_Comm group = t->comm;
+		MPI_Dist_graph_create_adjacent(group, neighbors(t), from, weights, neighbors(t), to, weights, MPI_INFO_NULL, 0, &t->comm);
+		if (group != WORLD)
+			MPI_Comm_free(&group);
 	}
 	if (t->form == PERSISTENT)
 		t->op.call(t);

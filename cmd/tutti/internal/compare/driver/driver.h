@@ -63,7 +63,9 @@ struct trial {
 	struct element element;
 	struct reduction reduction;
 	bool reduces, in_place;
-	int rank, ranks, root, count, round;
+	int group, groups;
+	int rank, ranks, root; /* in the group */
+	int count, round;
 	int *counts, *offsets;
 	char *src, *dst;
 	size_t src_bytes, dst_bytes;

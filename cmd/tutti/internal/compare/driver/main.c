@@ -1,6 +1,6 @@
 /* driver METHOD WARM SKEW BUDGET OVERLAP NODES RANKS CELL...
  *
- * Times each CELL, which is OP,BYTES,TYPE,REDUCTION,ROOT,IN_PLACE with - for what does not apply. METHOD is an enum
+ * Times each CELL, which is OP,BYTES,TYPE,REDUCTION,ROOT,IN_PLACE,GROUPS with - for what does not apply. METHOD is an enum
  * method, OVERLAP an enum computing, times are in nanoseconds, and NODES is the number of pretend nodes.
  * Only package compare starts it. */
 #include <limits.h>
@@ -41,10 +41,12 @@ static struct trial read_cell(const char *text)
 	char op[32], type[32], reduction[32];
 	size_t bytes;
 	int in_place;
-	if (sscanf(text, "%31[^,],%zu,%31[^,],%31[^,],%d,%d", op, &bytes, type, reduction, &t.root, &in_place) != 6)
+	if (sscanf(text, "%31[^,],%zu,%31[^,],%31[^,],%d,%d,%d", op, &bytes, type, reduction, &t.root, &in_place, &t.groups) != 7)
 		fail("\"%s\" is not a cell", text);
 	MPI_Comm_rank(WORLD, &t.rank);
 	MPI_Comm_size(WORLD, &t.ranks);
+	t.round = t.group = t.rank % t.groups;
+	t.rank /= t.groups, t.ranks /= t.groups;
 	t.op = find_operation(op, &t.form);
 	t.element = find_element(strcmp(type, "-") ? type : "int8");
 	t.reduces = strcmp(reduction, "-") != 0;

@@ -53,9 +53,9 @@ int partner(const struct trial *t)
 static void move(const struct trial *t, int peer, bool sending, int count)
 {
 	if (sending)
-		MPI_Send(t->src, count, t->element.type, peer, 0, WORLD);
+		MPI_Send(t->src, count, t->element.type, peer, 0, t->comm);
 	else
-		MPI_Recv(t->dst, count, t->element.type, peer, 0, WORLD, MPI_STATUS_IGNORE);
+		MPI_Recv(t->dst, count, t->element.type, peer, 0, t->comm, MPI_STATUS_IGNORE);
 }
 
 /* The root sends so many messages, and its partner answers with so many elements. */
@@ -76,7 +76,7 @@ static void exchange(struct trial *t)
 {
 	int peer = partner(t);
 	if (peer >= 0)
-		MPI_Sendrecv(t->src, BLOCK, peer, 0, t->dst, BLOCK, peer, 0, WORLD, MPI_STATUS_IGNORE);
+		MPI_Sendrecv(t->src, BLOCK, peer, 0, t->dst, BLOCK, peer, 0, t->comm, MPI_STATUS_IGNORE);
 }
 
 #define ORIGIN(name, from, to, of_block) \

@@ -84,7 +84,7 @@ static double median(double *values, int n)
 static double distance(const struct timer *timer, const struct trial *t)
 {
 	enum { TRIES = 9, PASSES = 200 };
-	if (timer->method != GATED || t->ranks != 2 || sysconf(_SC_NPROCESSORS_ONLN) < 2)
+	if (timer->method != GATED || t->ranks * t->groups != 2 || sysconf(_SC_NPROCESSORS_ONLN) < 2)
 		return 0;
 	double times[TRIES];
 	for (int i = 0; i < TRIES; i++) {
@@ -99,7 +99,7 @@ static double distance(const struct timer *timer, const struct trial *t)
 /* Writes the microseconds of a call in each timing of the last batch. */
 static void collect(const struct timer *timer, const struct trial *t, int timings, int each, double *times)
 {
-	double divisor = 1e3 * each * (t->op.messages ?: 1) * (is_averaged(timer, t) ? t->ranks : 1);
+	double divisor = 1e3 * each * (t->op.messages ?: 1) * (is_averaged(timer, t) ? t->ranks * t->groups : 1);
 	for (int i = 0; i < timings; i++)
 		times[i] = (left[i] - entered[i]) / divisor;
 }
@@ -165,7 +165,7 @@ void measure(const struct timer *timer, struct trial *t)
 	trial_check(t);
 	/* Nobody starts the next cell while rank 0 prints, nor does it print what another rank finds wrong. */
 	MPI_Barrier(WORLD);
-	if (t->rank == 0)
+	if (t->rank == 0 && t->group == 0)
 		print(timer, times, timings, each, before, after, field);
 	MPI_Barrier(WORLD);
 }

@@ -3,11 +3,13 @@ package results
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"sort"
 	"strings"
 
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/tutti/tutti/bench"
@@ -27,9 +29,10 @@ type Direction string
 
 // The directions.
 const (
-	Same   Direction = "same"
-	Faster Direction = "faster"
-	Slower Direction = "slower"
+	Same    Direction = "same"
+	Faster  Direction = "faster"
+	Slower  Direction = "slower"
+	Unclear Direction = "too noisy" // the medians differ by more than the threshold, and so do the samples
 )
 
 // A Change is a cell that two reports have.
@@ -59,9 +62,13 @@ func Compare(before, after *bench.Report, criteria Criteria) (*Comparison, error
 		}
 		return key{Cell: r.Cell}
 	}
-	olds, news := map[key][]bench.Result{}, map[key]int{}
+	before, after = Merged(before), Merged(after)
+	olds, news := map[key]map[bench.Method]bench.Result{}, map[key]int{}
 	for _, r := range before.Results {
-		olds[keyOf(r)] = append(olds[keyOf(r)], r)
+		if olds[keyOf(r)] == nil {
+			olds[keyOf(r)] = map[bench.Method]bench.Result{}
+		}
+		olds[keyOf(r)][r.Method] = r
 	}
 	for _, r := range after.Results {
 		news[keyOf(r)]++
@@ -69,9 +76,12 @@ func Compare(before, after *bench.Report, criteria Criteria) (*Comparison, error
 	c := new(Comparison)
 	for _, r := range after.Results {
 		k := keyOf(r)
-		only := len(olds[k]) == 1 && news[k] == 1
-		if i := slices.IndexFunc(olds[k], func(old bench.Result) bool { return only || old.Method == r.Method }); i >= 0 {
-			c.Changes = append(c.Changes, criteria.judge(olds[k][i], r))
+		old, found := olds[k][r.Method]
+		if len(olds[k]) == 1 && news[k] == 1 {
+			old, found = slices.Collect(maps.Values(olds[k]))[0], true
+		}
+		if found {
+			c.Changes = append(c.Changes, criteria.judge(old, r))
 		}
 	}
 	if len(c.Changes) == 0 {
@@ -87,15 +97,29 @@ func (c *Comparison) warn(before, after *bench.Report) {
 			c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
 		}
 	}
-	some := func(is func(Change) bool) bool { return slices.ContainsFunc(c.Changes, is) }
+	has := func(is func(Change) bool) bool { return slices.ContainsFunc(c.Changes, is) }
+	if i := slices.IndexFunc(c.Changes, Change.layoutsDiffer); i >= 0 {
+		add(true, "The layouts differ, so the times do not compare: %.100v, and %.100v.", layoutOf(c.Changes[i].Old), layoutOf(c.Changes[i].New))
+	}
+	add(has(func(c Change) bool { return (c.Old.Nodes == 0) != (c.New.Nodes == 0) }),
+		"One file does not record its nodes and transport, which may differ.")
+	sorted := func(hosts []string) []string { return slices.Sorted(slices.Values(hosts)) }
+	add(len(before.Hosts) > 0 && len(after.Hosts) > 0 && !slices.Equal(sorted(before.Hosts), sorted(after.Hosts)),
+		"The hosts differ: %s; and %s.", some(before.Hosts), some(after.Hosts))
 	was, is := before.Machine.CPU, after.Machine.CPU
 	add(was != is && was != "" && is != "", "The processors differ: %s, and %s.", was, is)
 	add(before.Warm != after.Warm || before.Alloc != after.Alloc || before.Skew != after.Skew ||
-		some(func(c Change) bool { return c.Old.Method != c.New.Method }), "The methods or the buffers differ.")
-	add(some(func(c Change) bool { return math.IsNaN(c.P) }),
+		has(func(c Change) bool { return c.Old.Method != c.New.Method }), "The methods or the buffers differ.")
+	add(has(func(c Change) bool { return math.IsNaN(c.P) }),
 		"Cells without a p have under %d samples, and are judged by the threshold alone.", leastSamples)
 	alone := len(before.Results) + len(after.Results) - 2*len(c.Changes)
 	add(alone > 0, "Results that only one file has: %d.", alone)
+}
+
+// layoutsDiffer goes by what both results record.
+func (c Change) layoutsDiffer() bool {
+	was, is := layoutOf(c.Old), layoutOf(c.New)
+	return was.nodes != is.nodes && min(was.nodes, is.nodes) > 0 || was.transport != is.transport && was.transport != "" && is.transport != ""
 }
 
 func (criteria Criteria) judge(before, after bench.Result) Change {
@@ -104,11 +128,13 @@ func (criteria Criteria) judge(before, after bench.Result) Change {
 		c.P = mannWhitney(before.Samples, after.Samples)
 	}
 	switch factor := 1 + criteria.Threshold; {
-	case c.P > criteria.Alpha:
 	case after.Microseconds > before.Microseconds*factor:
 		c.Direction = Slower
 	case after.Microseconds*factor < before.Microseconds:
 		c.Direction = Faster
+	}
+	if c.Direction != Same && c.P > criteria.Alpha {
+		c.Direction = Unclear
 	}
 	return c
 }
@@ -156,18 +182,27 @@ func (c *Comparison) Table() Table {
 		news = append(news, change.New)
 	}
 	t, label := labelled(news, true)
-	t.Header = append(t.Header, "old (µs)", "new (µs)", "change", "p", "verdict")
+	t.Header = append(t.Header, "old (µs)", "new (µs)", "change", "interval", "p", "verdict")
 	for _, change := range c.Changes {
 		ratio, p := change.New.Microseconds/change.Old.Microseconds, "-"
 		if !math.IsNaN(change.P) {
 			p = fmt.Sprintf("%.3f", change.P)
 		}
-		ratios = append(ratios, ratio)
+		interval := "-"
+		if hasInterval(change.Old) && hasInterval(change.New) {
+			interval = percent(change.New.Low/change.Old.High) + " to " + percent(change.New.High/change.Old.Low)
+		}
+		if usable(ratio) {
+			ratios = append(ratios, ratio)
+		}
 		t.Rows = append(t.Rows, append(label(change.New),
-			figure(change.Old.Microseconds), figure(change.New.Microseconds), percent(ratio), p, string(change.Direction)))
+			Figure(change.Old.Microseconds), Figure(change.New.Microseconds), percent(ratio), interval, p, string(change.Direction)))
 	}
 	t.Notes = append([]string{fmt.Sprintf("%d slower, %d faster, %d the same. The geometric mean of the times moved by %s.",
-		c.Count(Slower), c.Count(Faster), c.Count(Same), percent(geometricMean(ratios)))}, c.Warnings...)
+		c.Count(Slower), c.Count(Faster), c.Count(Same), percent(stat.GeometricMean(ratios, nil)))}, c.Warnings...)
+	if n := c.Count(Unclear); n > 0 {
+		t.Notes = append(t.Notes, fmt.Sprintf("Cells that were too noisy to tell: %d. Measure them with more --rounds, on a quiet machine.", n))
+	}
 	return t
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,13 +34,16 @@ func Read(path string, ranks int) (*bench.Report, error) {
 }
 
 func parse(path, text string, ranks int) (report *bench.Report, err error) {
-	if strings.HasPrefix(strings.TrimSpace(text), "{") {
+	switch {
+	case strings.HasPrefix(strings.TrimSpace(text), "{"):
 		report, err = parseJSON(path, text)
-	} else {
+	case csvHeader.MatchString(text):
+		report, err = parseCSV(path, text)
+	default:
 		report, err = parseSuite(path, text, ranks)
 	}
 	if err == nil && len(report.Results) == 0 {
-		err = fmt.Errorf("%s has no results; give a .json file from tutti bench, or the output of OSU's or IMB's programs", path)
+		err = fmt.Errorf("%s has no results; give a .json or .csv file from tutti bench, or the output of OSU's or IMB's programs", path)
 	}
 	return report, err
 }
@@ -58,8 +62,22 @@ func parseJSON(path, text string) (*bench.Report, error) {
 	if err := decode(path, text, report); err != nil {
 		return nil, err
 	}
+	// To the decoder a null is as good as 0.
+	var given struct {
+		Results []struct {
+			Bytes, Microseconds *float64
+			Samples             []*float64
+		}
+	}
+	if err := decode(path, text, &given); err != nil {
+		return nil, err
+	}
 	for i, r := range report.Results {
-		if err := check(r); err != nil {
+		err := check(r)
+		if g := given.Results[i]; err == nil && (g.Bytes == nil || g.Microseconds == nil || slices.Contains(g.Samples, nil)) {
+			err = errors.New("has no number for its bytes, its microseconds or a sample; remove it if it was not measured")
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s:%d: result %d %w", path, lineOfResult(text, i), i+1, err)
 		}
 	}
@@ -72,7 +90,7 @@ func decode(path, text string, into any) error {
 		return fmt.Errorf("%s:%d: %w; the file is cut short or was edited", path, lineAt(text, syntax.Offset), err)
 	}
 	if kind, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s:%d: %s cannot be %s; it takes %v", path, lineAt(text, kind.Offset), kind.Field, kind.Value, kind.Type)
+		return fmt.Errorf("%s:%d: %.40s cannot be %.40s; it takes %v", path, lineAt(text, kind.Offset), kind.Field, kind.Value, kind.Type)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -103,9 +121,11 @@ func check(r bench.Result) error {
 		return errors.New("lacks its op or its samples")
 	case r.Bytes < 0 || r.Bytes > mostBytes || r.Ranks < 1 || r.Ranks > mostRanks:
 		return fmt.Errorf("has %d bytes on %d ranks, which no call has", r.Bytes, r.Ranks)
+	case !(r.AlgorithmBandwidth >= 0 && r.BusBandwidth >= 0) || math.IsInf(r.AlgorithmBandwidth+r.BusBandwidth, 0):
+		return errors.New("has a bandwidth that is no number from 0 up")
 	case slices.ContainsFunc(times, func(t float64) bool { return !(t >= 0 && t <= longestTime) }):
 		return fmt.Errorf("has a time that is not between 0 and %g microseconds", longestTime)
-	case r.Overlap != nil && (r.Overlap.Percent < 0 || r.Overlap.Percent > 100):
+	case r.Overlap != nil && !(r.Overlap.Percent >= 0 && r.Overlap.Percent <= 100):
 		return errors.New("has an overlap that is not between 0 and 100 %")
 	}
 	return nil
@@ -127,8 +147,9 @@ func Join(paths []string, ranks int) (*bench.Report, error) {
 		}
 	}
 	joined := *reports[max(0, slices.IndexFunc(reports, func(r *bench.Report) bool { return r.Machine.CPU != "" }))]
-	joined.Results, joined.Setups = nil, map[string]string{}
+	joined.Results, joined.Setups, joined.Hosts = nil, map[string]string{}, nil
 	for i, report := range reports {
+		joined.Hosts = append(joined.Hosts, report.Hosts...)
 		for _, result := range report.Results {
 			description := report.Setups[result.Setup]
 			if files[result.Setup] > 1 {
@@ -139,7 +160,36 @@ func Join(paths []string, ranks int) (*bench.Report, error) {
 			}
 		}
 	}
+	if len(paths) > 1 {
+		joined.Hosts = slices.Compact(slices.Sorted(slices.Values(joined.Hosts)))
+	}
 	return Merged(&joined), nil
+}
+
+// Pick keeps the results whose set-up or operation, as name tells, matches one of a shell's patterns. No pattern keeps all.
+func Pick(report *bench.Report, what string, name func(bench.Result) string, patterns ...string) error {
+	if len(patterns) == 0 {
+		return nil
+	}
+	var names []string
+	for _, group := range GroupBy(report.Results, name) {
+		names = append(names, name(group[0]))
+	}
+	kept := map[string]bool{}
+	for _, pattern := range patterns {
+		matches := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			matches, _ := filepath.Match(pattern, strings.ReplaceAll(name, "/", "")) // a bad pattern matches nothing
+			return !matches && name != pattern
+		})
+		if len(matches) == 0 {
+			return fmt.Errorf("has no %s %.80s; choose from %s", what, pattern, Printable(some(names)))
+		}
+		for _, name := range matches {
+			kept[name] = true
+		}
+	}
+	report.Results = slices.DeleteFunc(report.Results, func(r bench.Result) bool { return !kept[name(r)] })
+	return nil
 }
 
 // Setups returns the names of a report's set-ups, in the order of their first results.

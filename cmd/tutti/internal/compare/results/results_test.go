@@ -41,8 +41,8 @@ func TestVersion1IsReadAndWrittenUnchanged(t *testing.T) {
 		t.Errorf("got\n%s", got)
 	}
 	const csv = "version,op,bytes,ranks,method,setup,type,reduction,root,in_place,warm,alloc,skew_ns,algorithm,calls," +
-		"microseconds,low,high,min,p90,p99,max,algorithm_bandwidth,bus_bandwidth\n" +
-		"1,reduce,1024,4,gated,mpich,int32,max,1,true,true,true,5000,ring,40,2,1.5,2.5,1,3,4,5,0.512,0.512\n"
+		"microseconds,low,high,min,p90,p99,max,algorithm_bandwidth,bus_bandwidth,nodes,transport,samples,rounds\n" +
+		"1,reduce,1024,4,gated,mpich,int32,max,1,true,true,true,5000,ring,40,2,1.5,2.5,1,3,4,5,0.512,0.512,0,,[1.5 2 2.5],\n"
 	if got := written(t, WriteCSV, report); got != csv {
 		t.Errorf("got\n%s", got)
 	}
@@ -114,7 +114,7 @@ func TestOverlapIsWrittenBesideResultsWithout(t *testing.T) {
 	report := reportOf(map[string][]float64{"a": {10}, "b": {20}}, "a", "b")
 	report.Results[1].Overlap = &bench.Overlap{Computing: bench.Poll, Compute: 21, Overall: 26, Percent: 75}
 	csv := strings.Split(written(t, WriteCSV, report), "\n")
-	for i, end := range []string{",bus_bandwidth,computing,compute,overall,percent", ",0,,,,", ",0,poll,21,26,75"} {
+	for i, end := range []string{",rounds,computing,compute,overall,percent", ",[10],,,,,", ",[20],,poll,21,26,75"} {
 		if !strings.HasSuffix(csv[i], end) {
 			t.Errorf("line %q does not end in %q", csv[i], end)
 		}
@@ -149,8 +149,15 @@ func TestBadFileGetsLineAndCause(t *testing.T) {
 		"# Benchmarking Bcast\n8 1 1.0":        "f:2: these figures for bcast have no line of column names",
 		saved[:40]:                             "f:3: unexpected end",
 		`{"version": 2, "results": "changed"}`: "f has version 2",
-		strings.Replace(saved, "1024", `"1K"`, 1):          "f:24: results.",
-		strings.Replace(saved, `"low": 1`, `"low": -1`, 1): "f:22: result 1 has a time that is not between",
+		strings.Replace(saved, `"microseconds": 2`, `"microseconds": null`, 1): "f:22: result 1 has no number",
+		strings.Replace(saved, "1.5,\n        2,", "1.5,\n        null,", 1):   "f:22: result 1 has no number",
+		"op,bytes,ranks\n": "f:1: no column is called microseconds",
+		"op;bytes;ranks;microseconds\nbcast;1,68E+07;2;1":                 `f:2: "1,68E+07" is no value for bytes`,
+		"op,bytes,ranks,microseconds\n\nbcast,8,2,":                       `f:3: "" is no value for microseconds`,
+		"op,bytes,ranks,microseconds\nbcast,8,2,1,5":                      "f:2: the row has 5 fields",
+		"op,bytes,ranks,microseconds\nbcast,8,2,1.5\nbcast,9,2,\"1,024\"": `f:3: "1,024" is no value`,
+		strings.Replace(saved, "1024", `"1K"`, 1):                         "f:24: results.",
+		strings.Replace(saved, `"low": 1`, `"low": -1`, 1):                "f:22: result 1 has a time that is not between",
 	} {
 		if _, err := parse("f", text, 0); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
@@ -192,7 +199,7 @@ func TestChangeMustBeBothLargeAndSignificant(t *testing.T) {
 		"fast":   {80, 81, 82, 80, 81, 82},
 		"single": {120},
 	}
-	for name, want := range map[string]Direction{"slight": Same, "noisy": Same, "slow": Slower, "fast": Faster, "single": Slower} {
+	for name, want := range map[string]Direction{"slight": Same, "noisy": Unclear, "slow": Slower, "fast": Faster, "single": Slower} {
 		c, err := Compare(reportOf(times, "base"), reportOf(times, name), Criteria{Threshold: 0.05, Alpha: 0.01})
 		if err != nil || c.Count(want) != 1 {
 			t.Errorf("%s: got %+v, %v; want %s", name, c, err, want)

@@ -12,6 +12,9 @@ import (
 	"github.com/tutti/tutti/internal/config"
 )
 
+// imb is the method of IMB's programs, which only their output has.
+const imb bench.Method = "imb"
+
 // A suiteReader follows the text of OSU's and IMB's programs, which is a series of tables, each under a title.
 // Anything may come between tables, as it does in a job's log.
 type suiteReader struct {
@@ -79,10 +82,10 @@ func (r *suiteReader) read(line string) (err error) {
 	case has(osuTitle):
 		return r.startOSU(strings.TrimSuffix(value, " latency"))
 	case has(imbTitle):
-		r.start(value, "imb")
+		r.start(value, imb)
 	case has(imbRanks):
 		if r.cell.Ranks, err = strconv.Atoi(value); err != nil {
-			return fmt.Errorf("%q is not a number of processes", value)
+			return fmt.Errorf("%.40q is not a number of processes", value)
 		}
 	case has(imbType):
 		r.reduced.Type = typeCalled(value)
@@ -165,7 +168,7 @@ func (r *suiteReader) readRow(fields []string) error {
 		}
 		value, err := strconv.ParseFloat(fields[i], 64)
 		if err != nil || !(value >= 0 && value <= mostBytes) {
-			failure = fmt.Errorf("%q is no value for %s; write it as the suite does, as in 1024 or 2.50", fields[i], r.columns[i])
+			failure = fmt.Errorf("%.40q is no value for %.40s; write it as the suite does, as in 1024 or 2.50", fields[i], r.columns[i])
 		}
 		return value, true
 	}
@@ -180,7 +183,7 @@ func (r *suiteReader) readRow(fields []string) error {
 	case failure != nil:
 		return failure
 	case !timed && !rated:
-		return fmt.Errorf("none of the columns %q is a mean time or a bandwidth", r.columns)
+		return fmt.Errorf("none of the columns (%.80s) is a mean time or a bandwidth", strings.Join(r.columns, ", "))
 	case !timed && rate == 0:
 		return nil
 	case !timed:
@@ -195,6 +198,7 @@ func (r *suiteReader) readRow(fields []string) error {
 	}
 	result := bench.Summarize(cell, []float64{time})
 	result.Setup, result.Method, result.Calls = r.setup, r.method, int(calls)
+	result.Low, result.High, result.Min, result.P90, result.P99, result.Max = 0, 0, 0, 0, 0, 0 // a mean tells nothing of these
 	if overlapped {
 		result.Overlap = &bench.Overlap{Computing: bench.Busy, Compute: compute, Overall: overall, Percent: min(percent, 100)}
 	}

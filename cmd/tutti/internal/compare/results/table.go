@@ -35,15 +35,19 @@ func (t Table) Markdown() string {
 	return b.String() + t.notes(escapeMarkdown)
 }
 
-func (t Table) notes(escape func(string) string) (text string) {
-	for _, note := range t.Notes {
-		text += escape(note) + "\n"
-	}
-	if text == "" {
+func (t Table) notes(escape func(string) string) string {
+	if len(t.Notes) == 0 {
 		return ""
 	}
-	return "\n" + text
+	lines := []string{""}
+	for _, note := range t.Notes {
+		lines = append(lines, escape(note))
+	}
+	return strings.Join(lines, "\n") + "\n"
 }
+
+// Text beyond widestColumn overflows, so that one long name does not lengthen every row.
+const widestColumn = 60
 
 func (t Table) padded(escape func(string) string) (rows [][]string) {
 	widths := make([]int, len(t.Header))
@@ -51,13 +55,15 @@ func (t Table) padded(escape func(string) string) (rows [][]string) {
 		escaped := make([]string, len(row))
 		for i, text := range row {
 			escaped[i] = escape(text)
-			widths[i] = max(widths[i], utf8.RuneCountInString(escaped[i]))
+			if width := utf8.RuneCountInString(escaped[i]); width <= widestColumn {
+				widths[i] = max(widths[i], width)
+			}
 		}
 		rows = append(rows, escaped)
 	}
 	for _, row := range rows {
 		for i, text := range row {
-			padding := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(text))
+			padding := strings.Repeat(" ", max(0, widths[i]-utf8.RuneCountInString(text)))
 			if row[i] = padding + text; i < t.Labels {
 				row[i] = text + padding
 			}

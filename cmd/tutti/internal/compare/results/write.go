@@ -1,12 +1,9 @@
 package results
 
 import (
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tutti/tutti/bench"
@@ -27,11 +24,11 @@ func writeTables(w io.Writer, report *bench.Report, layOut func(Table) string, f
 	for _, f := range Facts(report) {
 		fmt.Fprintln(&b, fact(f[0], f[1]))
 	}
-	tables := []Table{Details(report)}
-	if len(Setups(report)) > 1 {
-		tables = []Table{Medians(report), Speedups(report)}
+	times := Details
+	if n := len(Setups(report)); n > 1 && n <= MostColumns {
+		times = Medians
 	}
-	for _, t := range append(tables, Overlaps(report)) {
+	for _, t := range []Table{times(report), Speedups(report), Overlaps(report)} {
 		if len(t.Rows) > 0 {
 			fmt.Fprint(&b, "\n", layOut(t))
 		}
@@ -42,48 +39,23 @@ func writeTables(w io.Writer, report *bench.Report, layOut func(Table) string, f
 
 // WriteJSON writes the file that [Read] reads.
 func WriteJSON(w io.Writer, report *bench.Report) error {
+	type measured struct { // hides the figures that may not have been
+		bench.Result
+		Low  float64 `json:"low,omitempty"`
+		High float64 `json:"high,omitempty"`
+		Min  float64 `json:"min,omitempty"`
+		P90  float64 `json:"p90,omitempty"`
+		P99  float64 `json:"p99,omitempty"`
+		Max  float64 `json:"max,omitempty"`
+	}
+	results := []measured{}
+	for _, r := range report.Results {
+		results = append(results, measured{r, r.Low, r.High, r.Min, r.P90, r.P99, r.Max})
+	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(report)
-}
-
-// WriteCSV writes a header and a row for each result. Each row stands alone, so that files can be joined.
-// The columns of the overlap are there only if some result has one.
-func WriteCSV(w io.Writer, report *bench.Report) error {
-	rows := [][]string{strings.Fields(`version op bytes ranks method setup type reduction root in_place warm alloc skew_ns
-		algorithm calls microseconds low high min p90 p99 max algorithm_bandwidth bus_bandwidth`)}
-	overlaps := slices.ContainsFunc(report.Results, func(r bench.Result) bool { return r.Overlap != nil })
-	if overlaps {
-		rows[0] = append(rows[0], "computing", "compute", "overall", "percent")
-	}
-	for _, r := range report.Results {
-		values := []any{
-			report.Version, r.Op, r.Bytes, r.Ranks, string(r.Method), r.Setup, r.Type, r.Reduction, r.Root, r.InPlace,
-			report.Warm, report.Alloc, int64(report.Skew), r.Algorithm, r.Calls,
-			r.Microseconds, r.Low, r.High, r.Min, r.P90, r.P99, r.Max, r.AlgorithmBandwidth, r.BusBandwidth,
-		}
-		if o := r.Overlap; o != nil {
-			values = append(values, string(o.Computing), o.Compute, o.Overall, o.Percent)
-		}
-		row := make([]string, len(rows[0]))
-		for i, value := range values {
-			row[i] = csvField(value)
-		}
-		rows = append(rows, row)
-	}
-	return csv.NewWriter(w).WriteAll(rows)
-}
-
-// csvField puts an apostrophe before text that a spreadsheet would run as a formula.
-func csvField(value any) string {
-	switch v := value.(type) {
-	case float64:
-		return strconv.FormatFloat(v, 'f', -1, 64)
-	case string:
-		if v = Printable(v); strings.IndexAny(strings.TrimSpace(v), "=+-@") == 0 {
-			return "'" + v
-		}
-		return v
-	}
-	return fmt.Sprint(value)
+	return encoder.Encode(struct {
+		*bench.Report
+		Results []measured `json:"results"`
+	}{report, results})
 }

@@ -21,14 +21,19 @@ const heading = `# Rules for Open MPI's coll_tuned, from tutti rules export. Loa
 `
 
 // An entry is a line for one message size.
-type entry struct{ from, number, segment int }
+type entry struct {
+	from, number, segment int
+	predicted             bool
+}
 
 type exporter struct {
 	strings.Builder
 	notes
+	chooses bool // some entry names an algorithm
 }
 
 // Export returns a file in the classic format, which Open MPI 4 and 5 both read, and notes on what has no counterpart.
+// The text is empty if no rule has one.
 func Export(book *rules.Book) (text string, notes []string) {
 	var (
 		ex      exporter
@@ -51,6 +56,12 @@ func Export(book *rules.Book) (text string, notes []string) {
 			ex.collective(c, byKind[c.kind])
 			written++
 		}
+	}
+	if !ex.chooses {
+		return "", ex.list
+	}
+	if i := slices.IndexFunc(book.Rules, func(r coll.Rule) bool { return r.Predicted }); i >= 0 {
+		ex.add(book.Rules[i].Origin, "this rule, like all with its mark, was predicted for Tutti and never measured; only a comment says so to Open MPI")
 	}
 	return fmt.Sprintf("%s%d # collectives\n%s", heading, written, ex.String()), ex.list
 }
@@ -81,11 +92,12 @@ func (ex *exporter) collective(c *collective, list []coll.Rule) {
 			if e.number > 0 {
 				name = c.algorithms[e.number-1].theirs
 			}
-			fanOut := 0
-			if name == "bruck" {
-				fanOut = 2 // Open MPI 6 takes it as the allgather's radix, and never ends with 0
+			fanOut := FanOut(name)
+			if e.predicted {
+				name += ", predicted"
 			}
 			fmt.Fprintf(ex, "    %d %d %d %d # %s\n", e.from, e.number, fanOut, e.segment, name)
+			ex.chooses = ex.chooses || e.number > 0
 		}
 	}
 }
@@ -123,11 +135,14 @@ func (ex *exporter) entries(c *collective, list []coll.Rule, ranks int) (entries
 		}
 		if i >= 0 {
 			e = ex.counterpart(c, list[i])
+			e.predicted = list[i].Predicted && e.number > 0
 		}
 		e.from = bytes.From * ranks
 		entries = append(entries, e)
 	}
-	return slices.CompactFunc(entries, func(a, b entry) bool { return a.number == b.number && a.segment == b.segment })
+	return slices.CompactFunc(entries, func(a, b entry) bool {
+		return a.number == b.number && a.segment == b.segment && a.predicted == b.predicted
+	})
 }
 
 func (ex *exporter) counterpart(c *collective, r coll.Rule) entry {

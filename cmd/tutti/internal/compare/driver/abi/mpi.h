@@ -21,6 +21,7 @@ int MPI_Init(int *, char ***);
 int MPI_Finalize(void);
 int MPI_Comm_rank(MPI_Comm, int *);
 int MPI_Comm_size(MPI_Comm, int *);
+int MPI_Comm_split(MPI_Comm, int, int, MPI_Comm *);
 int MPI_Comm_free(MPI_Comm *);
 int MPI_Dist_graph_create_adjacent(MPI_Comm, int, const int *, const int *, int, const int *, const int *, MPI_Info, int, MPI_Comm *);
 int MPI_Start(MPI_Request *);

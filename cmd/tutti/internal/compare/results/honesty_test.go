@@ -1,0 +1,114 @@
+package results
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tutti/tutti/bench"
+)
+
+func TestAChangeOfTheMachinesSpeedMakesNoSpeedup(t *testing.T) {
+	// The machine slows down in the fourth round, between the two set-ups' turns.
+	report := reportOf(map[string][]float64{"tutti": {1, 1, 1, 1, 2, 2, 2}, "mpi": {1, 1, 1, 2, 2, 2, 2}}, "tutti", "mpi")
+	got := written(t, WriteText, report)
+	for _, want := range []string{"1.00× (1.00–2.00)", "too noisy to tell whether tutti is faster", "the machine's speed changed"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("want %q in\n%s", want, got)
+		}
+	}
+}
+
+func TestRoundsArePairedByTheirNumbers(t *testing.T) {
+	a := bench.Result{Microseconds: 10, Samples: []float64{1, 10, 100}, Rounds: []int{1, 2, 4}}
+	b := bench.Result{Microseconds: 7, Samples: []float64{20, 7, 200}, Rounds: []int{2, 3, 4}}
+	if got := Speedup(a, b); !reflect.DeepEqual(got, Ratio{2: 2, 4: 2}) || got.String() != "2.00×" {
+		t.Errorf("got %#v", got)
+	}
+}
+
+func TestWhatASuiteDidNotMeasureIsNotPrinted(t *testing.T) {
+	report, err := Read("testdata/imb.txt", 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, row := range Details(report).Rows {
+		if got := strings.Join(row[4:7], " "); got != "- - -" {
+			t.Errorf("the interval and percentiles of %q are %s", row, got)
+		}
+	}
+	if saved := written(t, WriteJSON, report); strings.Contains(saved, `"p99"`) || strings.Contains(saved, `"low"`) {
+		t.Errorf("got %s", saved)
+	}
+}
+
+func TestCompareSaysHowTheLayoutsDiffer(t *testing.T) {
+	on := func(transport string, hosts ...string) *bench.Report {
+		report := reportOf(map[string][]float64{"tutti": {1}}, "tutti")
+		report.Hosts, report.Results[0].Nodes, report.Results[0].Transport = hosts, len(hosts), transport
+		return report
+	}
+	for want, other := range map[string]*bench.Report{
+		"do not compare: 2 nodes over tcp, and 1 node over shared memory": on("shared memory", "a"),
+		"2 nodes over tcp, and 2 nodes over verbs":                        on("verbs", "b", "a"),
+		"The hosts differ: a, b; and a, c":                                on("tcp", "a", "c"),
+		"does not record its nodes":                                       on(""),
+	} {
+		if c, err := Compare(on("tcp", "a", "b"), other, Criteria{}); err != nil || !strings.Contains(c.Table().Text(), want) {
+			t.Errorf("got %+v, %v; want %q", c, err, want)
+		}
+	}
+}
+
+func TestCSVReadsTheSameHoweverSaved(t *testing.T) {
+	want, err := Read("testdata/version1.json", 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &want.Results[0]
+	r.Setup, r.Nodes, r.Transport, r.Rounds = "=mpich", 2, "tcp on eth0", []int{1, 2, 4}
+	r.Overlap = &bench.Overlap{Computing: bench.Poll, Compute: 2.5, Overall: 3, Percent: 75}
+	clean := written(t, WriteCSV, want)
+	header, row, _ := strings.Cut(clean, "\n")
+	german := regexp.MustCompile(`(;\d+)\.`).ReplaceAllString(strings.NewReplacer(",", ";", "true", "WAHR").Replace(clean), "$1,")
+	for name, text := range map[string]string{
+		"clean":             clean,
+		"German":            german,
+		"with a hint":       "sep=;\n" + german,
+		"tabs":              strings.NewReplacer(",", "\t", "true", "TRUE", "0.512", "5.12E-01").Replace(clean),
+		"quoted":            `"` + strings.TrimSuffix(strings.NewReplacer(",", `","`, "\n", "\"\n\"").Replace(clean), `"`),
+		"with empty fields": "\n" + header + ",,\n" + strings.TrimSpace(row) + ",,\n,,,\n\n",
+		"joined":            header + "\n" + clean,
+	} {
+		got, err := parse("f", text, 0)
+		if err != nil || !reflect.DeepEqual(got.Results, want.Results) || !got.Warm || got.Skew != want.Skew {
+			t.Errorf("%s: got %#v, %v", name, got, err)
+		}
+	}
+}
+
+func TestOutputGrowsInProportionToTheFile(t *testing.T) {
+	report := new(bench.Report)
+	for i := range 8000 {
+		r := bench.Summarize(bench.Cell{Op: "bcast", Bytes: i, Ranks: 2}, []float64{1})
+		r.Setup = fmt.Sprint("s", i)
+		report.Results = append(report.Results, r)
+	}
+	report.Results[0].Setup = strings.Repeat("long", 100_000)
+	if got := written(t, WriteText, report); len(got) > 2<<20 || !strings.Contains(got, " s7999 ") {
+		t.Errorf("the table has %d bytes", len(got))
+	}
+}
+
+func TestPickTakesNamesAndPatterns(t *testing.T) {
+	names := []string{"tutti", "ompi4", "ompi5 (a/b.json)", "mpich"}
+	report, setup := reportOf(nil, names...), func(r bench.Result) string { return r.Setup }
+	if err := Pick(report, "set-up", setup, "ompi*", "tutti"); err != nil || !reflect.DeepEqual(Setups(report), names[:3]) {
+		t.Errorf("got %q, %v", Setups(report), err)
+	}
+	if err := Pick(report, "set-up", setup, "impi"); !strings.Contains(fmt.Sprint(err), "no set-up impi; choose from tutti, ompi4") {
+		t.Errorf("got %v", err)
+	}
+}
