@@ -39,7 +39,7 @@ func writeTables(w io.Writer, report *bench.Report, layOut func(Table) string, f
 
 // WriteJSON writes the file that [Read] reads.
 func WriteJSON(w io.Writer, report *bench.Report) error {
-	type measured struct { // hides the figures that may not have been
+	type partial struct { // leaves out what was not measured
 		bench.Result
 		Low  float64 `json:"low,omitempty"`
 		High float64 `json:"high,omitempty"`
@@ -48,14 +48,16 @@ func WriteJSON(w io.Writer, report *bench.Report) error {
 		P99  float64 `json:"p99,omitempty"`
 		Max  float64 `json:"max,omitempty"`
 	}
-	results := []measured{}
-	for _, r := range report.Results {
-		results = append(results, measured{r, r.Low, r.High, r.Min, r.P90, r.P99, r.Max})
+	results := make([]any, len(report.Results))
+	for i, r := range report.Results {
+		if results[i] = r; r.P90 == 0 {
+			results[i] = partial{r, r.Low, r.High, r.Min, r.P90, r.P99, r.Max}
+		}
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(struct {
 		*bench.Report
-		Results []measured `json:"results"`
+		Results []any `json:"results"`
 	}{report, results})
 }
