@@ -113,7 +113,11 @@ func (p *Port) Await(ctx context.Context, other func() bool) error {
 		return nil
 	}
 	ready := func() bool { return p.isReady() || other != nil && other() }
-	return policy.Until(ctx, p.group.Published(p.group.Members[a.peer]), ready, p.check, p.Awaited)
+	bell := p.group.Published(p.group.Members[a.peer])
+	if other == nil && policy.Doze(bell, ready) {
+		return nil
+	}
+	return policy.Until(ctx, bell, ready, p.check, p.Awaited)
 }
 
 // Awaited returns the rank in the job that the port last stopped for.

@@ -14,6 +14,7 @@ import (
 // waitAs sets how collectives wait.
 func (c *core) waitAs(policy wait.Policy) {
 	policy.Observer = &c.stalls
+	policy.Drowsy = policy.Crowded && !policy.Goroutines && len(c.group.Members) < c.history.Size
 	c.group.Policy, c.polling = policy, c.process.Polling(policy)
 }
 

@@ -30,6 +30,9 @@ const (
 	shortNap = 200 * time.Microsecond
 	longNap  = 50 * time.Millisecond // bounds how late a sleeper sees its context end, or a failure
 
+	drowsyYields = 2
+	drowsyNap    = 4 * time.Millisecond // about a time slice, for which a crowded rank may go without Progress anyway
+
 	napsPerWait = 8 // with Sockets, a nap is this part of the wait so far
 )
 
@@ -41,6 +44,7 @@ type Policy struct {
 	Guest      bool // the thread is another runtime's: no goroutine needs it, and leaving it would cost two switches
 	Attentive  bool // Progress has work of which no bell tells, so naps are short
 	Restless   bool // and cannot tell whether it had any, so it runs at every look, and the rank never sleeps
+	Drowsy     bool // it is Crowded, and the rank that it waits for may itself be waiting for the network
 
 	// Progress, if set, does work that other ranks may be waiting for. It reports whether there was any.
 	Progress func() bool
@@ -138,6 +142,24 @@ func (p *Policy) Glance(word *atomic.Uint64, value uint64) bool {
 		}
 	}
 	return false
+}
+
+// Doze is the start of a wait that the bell alone will end. It reports whether one nap was enough; if not, the caller
+// goes on with Until. A Drowsy rank that only yielded would take as many turns on the CPU as the one that has work.
+func (p *Policy) Doze(bell *Bell, ready func() bool) bool {
+	if !p.Drowsy || p.Napper != nil {
+		return false
+	}
+	for range drowsyYields {
+		if yieldCPU(); ready() {
+			return true
+		}
+	}
+	defer cmp.Or[Observer](p.Observer, nobody{}).Waited(time.Now())
+	if ticket := bell.listen(); !ready() {
+		bell.sleep(ticket, drowsyNap)
+	}
+	return ready()
 }
 
 // briefly spins, and then yields. Where yielding ends a wait that spinning did not, other programs may have pushed

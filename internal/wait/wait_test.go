@@ -25,3 +25,15 @@ func TestSpinningStopsWhileOnlyYieldingEndsWaits(t *testing.T) {
 		t.Errorf("only %d waits spun once that paid again", n)
 	}
 }
+
+func TestADrowsyRankListensForOneNap(t *testing.T) {
+	var bell Bell
+	listens := func() bool { return bell.word.Load()&1 != 0 }
+	if new(Policy).Doze(&bell, listens) || listens() {
+		t.Error("a rank with a CPU of its own dozed")
+	}
+	p := Policy{Drowsy: true}
+	if !p.Doze(&bell, listens) || p.Doze(&bell, func() bool { return false }) {
+		t.Error("a drowsy rank did not listen, or took a nap's end for the wait's")
+	}
+}
