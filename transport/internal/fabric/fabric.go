@@ -7,6 +7,7 @@
 package fabric
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -36,6 +37,7 @@ type Transport struct {
 	inbox   transport.Request
 	spares  spares
 	kept    map[keptKey]*kept
+	turn    turn
 	moved   bool // since the last Drain
 	closing bool
 }
@@ -149,12 +151,15 @@ func (t *Transport) Receive(r *transport.Request) {
 // Poll advances the requests that have been started.
 func (t *Transport) Poll() {
 	t.mu.Lock()
-	defer t.unlock()
 	if t.sweepDue.Load() {
 		t.sweepDue.Store(false)
 		t.sweep()
 	} else {
 		t.advance(false)
+	}
+	yields := t.turn.isOver()
+	if t.unlock(); yields {
+		runtime.Gosched()
 	}
 }
 

@@ -51,3 +51,20 @@ func (t *Transport) inBackground(work func()) {
 		t.cfg.Wake()
 	}
 }
+
+// A turn is how long a rank polls before it yields to Go's scheduler. One that never did would lose its processor in a
+// call of the library every 10 ms, after which Go's monitor wakes some fifty times, on the rank's own CPU.
+type turn struct {
+	polls int
+	began time.Time
+}
+
+// isOver counts a poll.
+func (t *turn) isOver() bool {
+	const pollsPerLook, length = 256, 4 * time.Millisecond
+	if t.polls++; t.polls%pollsPerLook != 0 || time.Since(t.began) < length {
+		return false
+	}
+	t.began = time.Now()
+	return true
+}

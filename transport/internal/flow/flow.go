@@ -8,8 +8,6 @@
 package flow
 
 import (
-	"slices"
-
 	"github.com/tutti/tutti/internal/network"
 	"github.com/tutti/tutti/transport"
 )
@@ -75,10 +73,14 @@ func (e *Endpoint) Peer(rank int) *Peer {
 
 // Busy returns the peers that have output, or on which a request depends. The list lasts until the next call.
 func (e *Endpoint) Busy() []*Peer {
-	e.busy = slices.DeleteFunc(e.busy, func(p *Peer) bool {
-		p.listed = p.needed() || p.out.pending()
-		return !p.listed
-	})
+	n := 0
+	for _, p := range e.busy { // every poll comes here, and slices.DeleteFunc would cost it calls
+		if p.listed = p.needed() || p.out.pending(); p.listed {
+			e.busy[n] = p
+			n++
+		}
+	}
+	e.busy = e.busy[:n]
 	return e.busy
 }
 

@@ -28,9 +28,15 @@ void native_deregister(struct device *d, uintptr_t region) {
 	free(r);
 }
 
-int native_start(struct device *d) { return d->driver->start(d, &d->op); }
+int native_start(uintptr_t device) {
+	struct device *d = (struct device *)device;
+	return d->driver->start(d, &d->op);
+}
 
-void native_poll(struct device *d) { d->driver->poll(d); }
+void native_poll(uintptr_t device) {
+	struct device *d = (struct device *)device;
+	d->driver->poll(d);
+}
 
 static void free_all(struct pending *p) {
 	for (struct pending *next; p; p = next) {

@@ -4,8 +4,6 @@ package native
 #cgo CFLAGS: -Wall -Wextra -Werror -Wno-unused-parameter
 #cgo noescape native_register
 #cgo nocallback native_register
-#cgo nocallback native_start
-#cgo nocallback native_poll
 #include "native.h"
 */
 import "C"
@@ -33,6 +31,8 @@ func Wrap(device unsafe.Pointer) (*Device, error) {
 	}
 	return d, nil
 }
+
+func (d *Device) number() C.uintptr_t { return C.uintptr_t(uintptr(unsafe.Pointer(d.c))) }
 
 func (d *Device) why() error { return errors.New(C.GoString(&d.c.why[0])) }
 
@@ -78,7 +78,7 @@ func (d *Device) Deregister(r fabric.Region) {
 // Start begins an operation.
 func (d *Device) Start(op fabric.Op) (done bool, err error) {
 	*(*fabric.Op)(unsafe.Pointer(&d.c.op)) = op
-	switch outcome := C.native_start(d.c); outcome {
+	switch outcome := C.native_start(d.number()); outcome {
 	case C.BUSY:
 		return false, fabric.ErrBusy
 	case C.FAILED:
@@ -91,7 +91,7 @@ func (d *Device) Start(op fabric.Op) (done bool, err error) {
 // Poll returns the operations that have ended.
 func (d *Device) Poll() []fabric.Completion {
 	if d.c.finished == 0 {
-		C.native_poll(d.c)
+		C.native_poll(d.number())
 	}
 	d.completions = d.completions[:0]
 	for _, c := range unsafe.Slice(d.c.done, d.c.finished) {
