@@ -29,7 +29,8 @@ func BenchmarkOnAModelOfAnAdapter(b *testing.B) {
 	for _, memory := range []string{"own", "heap"} {
 		for _, size := range []int{1 << 20, 4 << 20, 64 << 20} {
 			b.Run(memory+"/"+config.FormatSize(size), func(b *testing.B) {
-				ranks := openFabric(b, modelFabric(), 2)
+				pair := newModels(2)
+				ranks := openFabric(b, fabricOn(pair...), 2)
 				var buffers [2][]byte
 				for rank := range buffers {
 					if buffers[rank] = make([]byte, size); memory == "own" {
@@ -70,19 +71,27 @@ func stream(ranks []network.Transport, buffers [2][]byte, messages int) {
 	both.Wait()
 }
 
-func modelFabric() network.Fabric {
-	pair := [2]*model{{wire: make(chan packet, 1024)}, {wire: make(chan packet, 1024)}}
-	pair[0].peer, pair[1].peer = pair[1], pair[0]
+func newModels(ranks int) (devices []fabric.Device) {
+	wires := make([]chan packet, ranks)
+	for rank := range wires {
+		wires[rank] = make(chan packet, 1024)
+		devices = append(devices, &model{wires: wires, wire: wires[rank]})
+	}
+	return devices
+}
+
+// fabricOn takes a device for each rank.
+func fabricOn(devices ...fabric.Device) network.Fabric {
 	return network.Fabric{Open: func(cfg network.FabricConfig) (network.OpenFabric, string, error) {
-		opened, err := fabric.Open(cfg, pair[cfg.Rank], fabric.Traits{Name: "model", Packet: 8 << 10, BulkFrom: 64 << 10, Pulls: true})
+		opened, err := fabric.Open(cfg, devices[cfg.Rank], fabric.Traits{Name: "model", Packet: 8 << 10, BulkFrom: 64 << 10, Pulls: true})
 		return opened, "model", err
 	}}
 }
 
 // A model is a [fabric.Device] that pulls, as verbs does.
 type model struct {
-	peer     *model
-	wire     chan packet // on their way here
+	wires    []chan packet // by rank
+	wire     chan packet   // on their way here
 	arriving []packet
 	slab     []byte
 	receives []fabric.Op
@@ -131,7 +140,7 @@ func (m *model) Start(op fabric.Op) (done bool, err error) {
 		m.receives = append(m.receives, op)
 	case fabric.SendPacket:
 		due := time.Now().Add(latency + onTheLink(op.Length))
-		m.peer.wire <- packet{due, slices.Clone(m.slot(op))}
+		m.wires[op.Rank] <- packet{due, slices.Clone(m.slot(op))}
 		m.ending = append(m.ending, ending{due.Add(latency), op.ID})
 	default: // the request goes there, and the data comes back
 		if asked := time.Now().Add(latency); asked.After(m.free) {

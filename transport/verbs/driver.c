@@ -69,7 +69,7 @@ static struct ibv_qp *create_qp(struct verbs *v, int rank) {
 
 static bool address(struct device *d, int rank) {
 	struct verbs *v = (struct verbs *)d;
-	struct ibv_qp *qp = v->qps[rank] = create_qp(v, rank);
+	struct ibv_qp *qp = v->qps[rank] = v->qps[rank] ? v->qps[rank] : create_qp(v, rank);
 	if (!qp) {
 		int error = errno;
 		char what[96];

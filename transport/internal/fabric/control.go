@@ -43,7 +43,9 @@ func (t *Transport) greet(l *link) {
 	l.greeted, l.Host, t.greeted = true, "an unknown host", append(t.greeted, l)
 	address, err := []byte(nil), t.broken
 	if err == nil {
-		address, err = t.device.Address(l.Rank)
+		if address, err = t.device.Address(l.Rank); err != nil && t.evict() { // a connection's queues are locked memory too
+			address, err = t.device.Address(l.Rank)
+		}
 	}
 	if err != nil {
 		t.cutOff(l, err)

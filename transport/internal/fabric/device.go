@@ -10,7 +10,7 @@ import (
 // It moves two things reliably, in any order. A packet is short, and lands in whichever receive comes next, from any
 // rank. Bulk goes from one rank's buffer straight into another's.
 type Device interface {
-	// Address returns what a rank needs to connect to this one.
+	// Address returns what a rank needs to connect to this one. After an error it may be tried again.
 	Address(rank int) ([]byte, error)
 	Connect(rank int, address []byte) error
 	// Disconnect has the operations with a rank complete soon, as far as the library can.

@@ -54,11 +54,14 @@ func (t *Transport) borrow(l *lease, mem []byte, writable bool) (err error) {
 
 // giveBack ends a lease, if there is one. Once the device has been shut, its regions are gone already.
 func (t *Transport) giveBack(l *lease) {
+	if l.mem == nil {
+		return
+	}
 	if k := l.kept; k != nil {
 		if k.leases--; k.unmapped {
 			t.unkeep(k)
 		}
-	} else if l.mem != nil && t.device != nil {
+	} else if t.device != nil {
 		t.device.Deregister(l.region)
 	}
 	l.pin.Unpin()

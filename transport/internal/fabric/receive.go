@@ -101,6 +101,8 @@ func (t *Transport) take(l *link, packet []byte) {
 		}
 		body = body[ticketSize:]
 		t.activate(l)
+	} else {
+		t.giveBack(&l.in.next)
 	}
 	t.feed(l, body)
 }

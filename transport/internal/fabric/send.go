@@ -57,6 +57,7 @@ func (t *Transport) pushOne(l *link) bool {
 	if !t.post(l, piece, packet[:headerSize+len(body)]) {
 		return false
 	}
+	t.giveBack(&l.out.next)
 	l.sent, l.plain = l.sent+1, max(0, l.plain-len(body))
 	l.Wrote(len(body))
 	return true

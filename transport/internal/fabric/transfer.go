@@ -13,7 +13,7 @@ type transfer struct {
 	spare   bool   // unless it is the transport's
 
 	// The memory of a message's next frame is registered while this one moves. That lease is good for no other message,
-	// since the buffer may have been freed in between.
+	// since the buffer may have been freed in between. A piece ends it too, as the rest of the message may go in pieces.
 	next        lease
 	nextMessage uint64
 }
