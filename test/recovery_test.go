@@ -75,6 +75,40 @@ func TestShrinkLeavesOtherCommunicatorsUsable(t *testing.T) {
 	}}.run(t)
 }
 
+// Rank 1 has heard of a Shrink that rank 0 then gives up.
+func TestShrinkThatWasGivenUpFailsNoLaterWait(t *testing.T) {
+	t.Parallel()
+	ranks := job{size: 2, before: onNodes(2), main: func(ctx context.Context, world *tutti.Comm) error {
+		doomed, err := world.Dup(ctx)
+		waiting, failure := world.Dup(ctx)
+		if err = errors.Join(err, failure, barrier(ctx, world)); err != nil {
+			return err
+		}
+		if world.Rank() == 1 {
+			err = blames(recvFrom(0)(ctx, waiting), tutti.ErrBroken, 0)
+			ready()
+			return errors.Join(err, stayBusy(), barrier(ctx, world), barrier(ctx, world), waiting.Close(), doomed.Close())
+		}
+		brief, cancel := context.WithCancel(ctx)
+		go func() {
+			_ = stayBusy() // it only waits for the test
+			cancel()
+		}()
+		if _, err = doomed.Shrink(brief); !errors.Is(err, context.Canceled) {
+			return fmt.Errorf("the Shrink ended with %q", fmt.Sprint(err))
+		}
+		ready()
+		err = barrier(ctx, world)
+		time.Sleep(400 * time.Millisecond) // only a long wait asks why
+		return errors.Join(err, barrier(ctx, world), waiting.Close())
+	}}.start(t)
+	for _, rank := range []int{1, 0} {
+		awaitReady(t, ranks[rank])
+		ranks[1-rank].release()
+	}
+	succeed(t, ranks...)
+}
+
 func TestShrinkStraightAfterInitFailsNoOtherInit(t *testing.T) {
 	for round := range 6 {
 		t.Run(fmt.Sprint(round), func(t *testing.T) {

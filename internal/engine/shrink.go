@@ -32,6 +32,8 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 	made, err := s.shrink()
 	if err == nil {
 		made.isWorld, c.isWorld = c.isWorld, false
+	} else if s.told > 0 {
+		c.process.TellOfShrink(0, 0)
 	}
 	return made, errors.Join(err, c.Release())
 }

@@ -13,13 +13,13 @@ import (
 // would never come, so that wait must fail.
 //
 // A neighbour's status shows that it shrinks. A rank on another node is asked, once, and from then on sends a notice
-// whenever it does. That news cannot be stale while its hearer holds the communicator, since the Shrink cannot end.
+// whenever it does. While its hearer holds the communicator the Shrink cannot succeed, and one that fails takes the news back.
 
 // These are the Numbers of such notices. Their Context is no communicator's.
 const (
 	shrinkContext = 0
 	tellMe        = 1
-	shrinking     = 2 // the Label has the communicator's id
+	shrinking     = 2 // the Label has the communicator's id, or 0 for none
 )
 
 type shrinks struct {
