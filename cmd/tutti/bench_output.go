@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -52,9 +53,19 @@ func (o *benchOutput) check() error {
 		if writerFor(path) == nil {
 			return fmt.Errorf("cannot tell what to write to %s; end its name in .json, .csv, .md, .txt, .html, .svg or .png", path)
 		}
-		if err := unix.Access(filepath.Dir(path), unix.W_OK); err != nil {
-			return fmt.Errorf("cannot write %s: %w; choose another directory", path, err)
+		if err := checkWritable(path); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func checkWritable(path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("cannot write %s, which is a directory; name a file", path)
+	}
+	if err := unix.Access(filepath.Dir(path), unix.W_OK); err != nil {
+		return fmt.Errorf("cannot write %s: %w; choose another directory", path, err)
 	}
 	return nil
 }

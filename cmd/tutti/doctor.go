@@ -63,6 +63,11 @@ func (d *doctorCommand) run(cmd *cobra.Command, _ []string) error {
 	case d.heatMap != "" && heatMapWriter(d.heatMap) == nil:
 		return fmt.Errorf("cannot draw a heat map in %s; end its name in .svg or .png, or use --format json", d.heatMap)
 	}
+	if d.heatMap != "" && !isRank() {
+		if err := checkWritable(d.heatMap); err != nil {
+			return err
+		}
+	}
 	listed := d.job.HostList != nil || d.job.Hostfile != ""
 	if (d.links || listed || d.job.Ranks+d.job.Nodes != 0) && !isRank() {
 		if d.job.Ranks+d.job.PerNode == 0 && (d.links || listed) {

@@ -68,7 +68,6 @@ func (r *Report) blame() {
 		for r.blameHost(m, &open) {
 			continue
 		}
-		named := map[pair]bool{}
 		for _, l := range open {
 			from, to := r.Hosts[l.From], r.Hosts[l.To]
 			switch {
@@ -77,8 +76,7 @@ func (r *Report) blame() {
 				r.add("shared_memory", m, "The shared memory of "+from+" is slow: "+m.against(r, l)+". Check its load, clocks and memory.", from)
 			case m.name == bandwidth.name:
 				r.add("link", m, fmt.Sprintf("The link from %s to %s is slow: %s. Check the route between them.", from, to, m.against(r, l)), from, to)
-			case !named[pair{l.To, l.From}]:
-				named[l.pair] = true
+			case l.From < l.To: // both ways have the same latency
 				r.add("link", m, fmt.Sprintf("The link between %s and %s is slow: %s. Check the route between them.", from, to, m.against(r, l)), from, to)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tutti/tutti/cmd/tutti/internal/compare/chart"
@@ -64,6 +65,7 @@ func TestEachFaultIsBlamedOnItsCause(t *testing.T) {
 		{narrow(func(p pair) bool { return p == pair{2, 0} }), []string{"link bandwidth [n2 n0]"}},
 		{narrow(func(p pair) bool { return p == pair{2, 2} }), []string{"shared_memory bandwidth [n2]"}},
 		{func(p pair, s *Speed) { s.Latency += map[bool]float64{true: 500}[(p.From == 2) != (p.To == 2)] }, []string{"host latency [n2]"}},
+		{func(p pair, s *Speed) { s.Latency += map[bool]float64{true: 500}[p == pair{1, 0}] }, nil}, // the way back has the same trip
 		{func(p pair, s *Speed) { s.Latency += map[bool]float64{true: 500}[p.From+p.To == 1] }, []string{"link latency [n0 n1]"}},
 	} {
 		for _, nodes := range []int{3, 4, 7, 8, 33} {
@@ -86,5 +88,21 @@ func TestThousandsOfHostsTakeFewRounds(t *testing.T) {
 	}
 	if err := chart.HeatMapWriters[".svg"](io.Discard, r.HeatMaps()); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestTheTableSaysWhatItCannotRuleOut(t *testing.T) {
+	for nodes, want := range map[int]string{2: "it takes a third host", 8: "Most links may be slow: that from n7 to n0"} {
+		r, _ := examine(t, nodes, func(p pair, s *Speed) { s.Bandwidth = map[bool]float64{true: 1000, false: 50}[p.From == 7] })
+		var got strings.Builder
+		if err := r.WriteTable(&got); err != nil || !strings.Contains(got.String(), want) {
+			t.Errorf("%v; want %q in\n%s", err, want, &got)
+		}
+	}
+}
+
+func TestPretendNodesAreToldApart(t *testing.T) {
+	if got := distinct([]string{"a", "b", "a"}); !slices.Equal(got, []string{"a/0", "b", "a/2"}) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -43,7 +43,13 @@ func (r *Report) WriteTable(w io.Writer) error {
 		return results.Figure(s.Bandwidth) + " Mbit/s and " + results.Figure(s.Latency) + " µs"
 	}
 	if len(r.Hosts) > 1 {
-		say("Between %d hosts, over %s, %s are usual.", len(r.Hosts), r.Transport, usual(r.Usual))
+		say("Between %d hosts, %s are usual. The first two talk over %s.", len(r.Hosts), usual(r.Usual), r.Transport)
+	}
+	for _, l := range r.Links {
+		if !l.isShm() && l.Bandwidth > bandwidth.tolerated*r.Usual.Bandwidth {
+			say("Most links may be slow: that from %s to %s reaches %s Mbit/s.", r.Hosts[l.From], r.Hosts[l.To], results.Figure(l.Bandwidth))
+			break
+		}
 	}
 	if r.UsualShm == (Speed{}) {
 		say("Shared memory was not timed, which takes two ranks on a host.")
@@ -61,6 +67,8 @@ func (r *Report) WriteTable(w io.Writer) error {
 		say("--format json has %d more.", more)
 	case len(r.Hosts) == 1:
 		say("One host has no other to be compared with; give --hosts, or start this under a launcher.")
+	case r.Healthy() && len(r.Hosts) == 2:
+		say("Neither direction stands out. If both are slow, it takes a third host to show it.")
 	case r.Healthy():
 		say("No host or link stands out.")
 	}
@@ -68,18 +76,21 @@ func (r *Report) WriteTable(w io.Writer) error {
 	return err
 }
 
-// HeatMaps returns one for each measure. A tile's heat is 1 where it counts as slow.
+// HeatMaps returns one for each measure. A tile's heat is 1 where it counts as slow. The others stay pale, since the
+// latencies of a healthy cluster differ severalfold.
 func (r *Report) HeatMaps() (maps []chart.HeatMap) {
 	for _, m := range measures {
 		heatMap := chart.HeatMap{
 			Title:   fmt.Sprintf("The %s in %s, from each row's host to each column's", m.name, m.unit),
-			Caption: fmt.Sprintf("The diagonal is shared memory. The darkest tiles are %g× worse than usual, or more.", m.tolerated),
+			Caption: fmt.Sprintf("The diagonal is shared memory. Red tiles are over %g× worse than usual.", m.tolerated),
 			Rows:    r.Hosts, Columns: r.Hosts,
 		}
 		for _, l := range r.Links {
-			heatMap.Tiles = append(heatMap.Tiles, chart.Tile{
-				Row: l.From, Column: l.To, Text: results.Figure(m.of(l.Speed)), Heat: math.Log(m.slowdownOf(r, l)) / math.Log(m.tolerated),
-			})
+			tile := chart.Tile{Row: l.From, Column: l.To, Text: results.Figure(m.of(l.Speed)), Heat: 1}
+			if !m.isSlow(r, l) {
+				tile.Heat = math.Log(m.slowdownOf(r, l)) / math.Log(m.tolerated) / 4
+			}
+			heatMap.Tiles = append(heatMap.Tiles, tile)
 		}
 		maps = append(maps, heatMap)
 	}
@@ -93,7 +104,7 @@ func tableOf(m chart.HeatMap) results.Table {
 		t.Header, t.Rows = append(t.Header, name), append(t.Rows, append([]string{name}, slices.Repeat([]string{"-"}, len(m.Columns))...))
 	}
 	for _, tile := range m.Tiles {
-		t.Rows[tile.Row][1+tile.Column] = map[bool]string{true: "*"}[tile.Heat > 1] + tile.Text
+		t.Rows[tile.Row][1+tile.Column] = map[bool]string{true: "*"}[tile.Heat == 1] + tile.Text
 	}
 	return t
 }

@@ -2,6 +2,7 @@ package links
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 )
@@ -27,7 +28,7 @@ type survey struct {
 // investigate times links and the shared memory of some nodes, narrows down on the slow ones, and lays the blame.
 func investigate(hosts []string, withShm []int, watch stopwatch) (*Report, error) {
 	s := &survey{watch, map[pair]Speed{}}
-	r := &Report{Hosts: hosts, Sampled: len(hosts) > mostInFull, Outliers: []Outlier{}}
+	r := &Report{Hosts: distinct(hosts), Sampled: len(hosts) > mostInFull, Outliers: []Outlier{}}
 	var first []pair
 	for _, node := range withShm {
 		first = append(first, pair{node, node})
@@ -62,6 +63,20 @@ func investigate(hosts []string, withShm []int, watch stopwatch) (*Report, error
 	return r, nil
 }
 
+// distinct numbers the nodes that share a name, as pretend nodes do.
+func distinct(hosts []string) []string {
+	names, count := slices.Clone(hosts), map[string]int{}
+	for _, host := range hosts {
+		count[host]++
+	}
+	for node, host := range hosts {
+		if count[host] > 1 {
+			names[node] = fmt.Sprint(host, "/", node)
+		}
+	}
+	return names
+}
+
 // time puts each pair into the first round that comes after all those with one of its nodes.
 func (s *survey) time(pairs []pair) error {
 	var rounds [][]pair
@@ -81,6 +96,10 @@ func (s *survey) time(pairs []pair) error {
 		for _, l := range links {
 			best := cmp.Or(s.speeds[l.pair], l.Speed)
 			s.speeds[l.pair] = Speed{min(best.Latency, l.Latency), max(best.Bandwidth, l.Bandwidth)}
+			if back, timed := s.speeds[pair{l.To, l.From}]; timed { // a round trip is the same from either end
+				trip := min(back.Latency, s.speeds[l.pair].Latency)
+				s.speeds[l.pair], s.speeds[pair{l.To, l.From}] = Speed{trip, s.speeds[l.pair].Bandwidth}, Speed{trip, back.Bandwidth}
+			}
 		}
 	}
 	return nil
