@@ -104,7 +104,7 @@ func Cells(cfg Config, ranks int) ([]Cell, error) {
 		groups := cfg.Groups
 		if plain(names[i]) == allPairs {
 			if groups = ranks / 2; ranks%2 != 0 {
-				return nil, fmt.Errorf("%d ranks do not divide into pairs; start an even number", ranks)
+				return nil, fmt.Errorf("pairs takes an even number of ranks, and not %d; start one more", ranks)
 			}
 		}
 		if groups > 1 {

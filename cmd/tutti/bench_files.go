@@ -33,7 +33,9 @@ func newBenchShow() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for _, err := range []error{results.Pick(report, "set-up", setupOf, setups...), results.Pick(report, "operation", opOf, ops...)} {
+			for _, err := range []error{
+				results.Pick(report, "set-up", results.SetupNames, setups...), results.Pick(report, "operation", results.OpNames, ops...),
+			} {
 				if err != nil {
 					return fmt.Errorf("the input %w", err)
 				}
@@ -49,13 +51,6 @@ func newBenchShow() *cobra.Command {
 	cmd.Flags().StringSliceVar(&setups, "setup", nil, "show only the set-ups with these `NAMES`, in which * matches anything")
 	cmd.Flags().StringSliceVar(&ops, "op", nil, "show only the operations with these `NAMES`, likewise")
 	return cmd
-}
-
-func setupOf(r bench.Result) string { return r.Setup }
-
-func opOf(r bench.Result) string {
-	op, _ := r.Call()
-	return op
 }
 
 type compareCommand struct {
@@ -115,7 +110,7 @@ func (c *compareCommand) read(path, only string) (*bench.Report, error) {
 	if err != nil || only == "" {
 		return report, err
 	}
-	if err := results.Pick(report, "set-up", setupOf, only); err != nil {
+	if err := results.Pick(report, "set-up", results.SetupNames, only); err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
 	return report, nil

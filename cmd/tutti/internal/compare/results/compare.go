@@ -116,11 +116,7 @@ func (c *Comparison) warn(before, after *bench.Report) {
 	add(alone > 0, "Results that only one file has: %d.", alone)
 }
 
-// layoutsDiffer goes by what both results record.
-func (c Change) layoutsDiffer() bool {
-	was, is := layoutOf(c.Old), layoutOf(c.New)
-	return was.nodes != is.nodes && min(was.nodes, is.nodes) > 0 || was.transport != is.transport && was.transport != "" && is.transport != ""
-}
+func (c Change) layoutsDiffer() bool { return layoutOf(c.Old).differs(layoutOf(c.New)) }
 
 func (criteria Criteria) judge(before, after bench.Result) Change {
 	c := Change{Old: before, New: after, P: math.NaN(), Direction: Same}

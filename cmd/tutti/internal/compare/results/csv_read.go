@@ -16,8 +16,14 @@ import (
 	"github.com/tutti/tutti/internal/config"
 )
 
-// csvHeader finds the line of column names, behind a spreadsheet's hint, and the separator that follows one of them.
-var csvHeader = regexp.MustCompile(`(?i)\A\s*(?:"?sep=."?\s*)?((?:[^\n#]*[,;\t])? *"?(?:op|bytes)"? *([,;\t]))`)
+var csvHeader = regexp.MustCompile(`(?im)^((?:[^\n#]*[,;\t])? *"?(?:op|bytes)"? *([,;\t]))`)
+
+// findCSVHeader returns the places of the line of column names, which may come below a title or a spreadsheet's hint,
+// and of the separator that follows one of them.
+func findCSVHeader(text string) []int {
+	const within = 16 << 10
+	return csvHeader.FindStringSubmatchIndex(text[:min(len(text), within)])
+}
 
 // truths has the words of spreadsheets in several languages.
 var truths = map[string]bool{
@@ -35,12 +41,17 @@ type csvReader struct {
 }
 
 func parseCSV(path, text string) (*bench.Report, error) {
-	at := csvHeader.FindStringSubmatchIndex(text)
-	records, skipped := csv.NewReader(strings.NewReader(text[at[2]:])), strings.Count(text[:at[2]], "\n")
+	at := findCSVHeader(text)
+	source := &io.LimitedReader{R: strings.NewReader(text[at[2]:])}
+	records, skipped := csv.NewReader(source), strings.Count(text[:at[2]], "\n")
 	records.Comma, records.FieldsPerRecord = rune(text[at[4]]), -1
 	var r csvReader
 	for {
+		source.N = longestRow
 		record, err := records.Read()
+		if source.N == 0 {
+			return nil, fmt.Errorf("%s:%d: the row is over the limit of 1 MiB; mend or remove it", path, lineAt(text, at[2]+int(records.InputOffset())))
+		}
 		if errors.Is(err, io.EOF) {
 			return &bench.Report{
 				Version: config.ResultsVersion, Warm: r.shared.warm, Alloc: r.shared.alloc, Skew: time.Duration(r.shared.skew), Results: r.results,
@@ -113,8 +124,12 @@ func (r *csvReader) add(next row) error {
 	if next.Samples == nil {
 		next.Samples = []float64{next.Microseconds}
 	}
-	if err := check(next.Result); err != nil {
+	if err := check(next.Result, len(r.results)+1); err != nil {
 		return fmt.Errorf("the row %w", err)
+	}
+	if next.AlgorithmBandwidth == 0 || next.BusBandwidth == 0 { // their columns may have been removed
+		derived := bench.Summarize(next.Cell, []float64{next.Microseconds})
+		next.AlgorithmBandwidth, next.BusBandwidth = derived.AlgorithmBandwidth, derived.BusBandwidth
 	}
 	r.shared, r.results = next.shared, append(r.results, next.Result)
 	return nil
@@ -128,7 +143,10 @@ func (r *csvReader) set(value any, field string) (ok bool) {
 		if *v = field; field != "" && field[0] == '\'' && strings.IndexAny(strings.TrimSpace(field[1:]), formulaSigns) == 0 {
 			*v = field[1:]
 		}
-	case *int: // 1.68E+07 has lost digits, and 1,024 may be either of two numbers
+	case *int: // 1.68E+07 has lost digits, and 1,000 may be either of two numbers, but 8.00 is 8
+		if i := strings.IndexAny(field, ".,"); i >= 0 && (field[i+1:] == "0" || field[i+1:] == "00") {
+			field = field[:i]
+		}
 		*v, err = strconv.Atoi(field)
 	case *bool:
 		*v, ok = truths[strings.ToLower(field)]

@@ -69,6 +69,18 @@ type layout struct {
 
 func layoutOf(r bench.Result) layout { return layout{r.Nodes, r.Transport} }
 
+// differs goes by what both record. The addresses of TCP's first connection only tell the hosts apart.
+func (l layout) differs(other layout) bool {
+	device := func(transport string) string {
+		if words := strings.SplitN(transport, " ", 4); len(words) == 4 && words[0] == "tcp" {
+			return strings.Join(words[:3], " ")
+		}
+		return transport
+	}
+	return l.nodes != other.nodes && min(l.nodes, other.nodes) > 0 ||
+		l.transport != "" && other.transport != "" && device(l.transport) != device(other.transport)
+}
+
 func (l layout) String() string {
 	text := fmt.Sprint(l.nodes, " nodes")
 	if l.nodes == 1 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -80,6 +81,8 @@ func TestCSVReadsTheSameHoweverSaved(t *testing.T) {
 		"tabs":              strings.NewReplacer(",", "\t", "true", "TRUE", "0.512", "5.12E-01").Replace(clean),
 		"quoted":            `"` + strings.TrimSuffix(strings.NewReplacer(",", `","`, "\n", "\"\n\"").Replace(clean), `"`),
 		"with empty fields": "\n" + header + ",,\n" + strings.TrimSpace(row) + ",,\n,,,\n\n",
+		"under a title":     "Race of Monday,,\n\n" + clean,
+		"with decimals":     header + "\n1.00" + row[1:],
 		"joined":            header + "\n" + clean,
 	} {
 		got, err := parse("f", text, 0)
@@ -104,11 +107,63 @@ func TestOutputGrowsInProportionToTheFile(t *testing.T) {
 
 func TestPickTakesNamesAndPatterns(t *testing.T) {
 	names := []string{"tutti", "ompi4", "ompi5 (a/b.json)", "mpich"}
-	report, setup := reportOf(nil, names...), func(r bench.Result) string { return r.Setup }
+	report, setup := reportOf(nil, names...), SetupNames
 	if err := Pick(report, "set-up", setup, "ompi*", "tutti"); err != nil || !reflect.DeepEqual(Setups(report), names[:3]) {
 		t.Errorf("got %q, %v", Setups(report), err)
 	}
 	if err := Pick(report, "set-up", setup, "impi"); !strings.Contains(fmt.Sprint(err), "no set-up impi; choose from tutti, ompi4") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnOperationIsPickedAsShownOrAsAskedFor(t *testing.T) {
+	for pattern, want := range map[string]int{"stream": 3, "stream/2": 2, "stream/*": 2, "pairs": 1, "*/2": 3} {
+		report := new(bench.Report)
+		for _, c := range []bench.Cell{{Op: "stream", Ranks: 4}, {Op: "stream/2", Ranks: 4}, {Op: "stream/2", Ranks: 8}, {Op: "bcast/2", Ranks: 4}} {
+			report.Results = append(report.Results, bench.Result{Cell: c})
+		}
+		if err := Pick(report, "operation", OpNames, pattern); err != nil || len(report.Results) != want {
+			t.Errorf("%s: got %v, %v", pattern, report.Results, err)
+		}
+	}
+}
+
+func TestRunsOnDifferentLayoutsAreNotMerged(t *testing.T) {
+	const first = "op,bytes,ranks,microseconds,nodes,transport\nbcast,4000,4,2,2,tcp on eth0 10.1.0.1 to 10.1.0.2\nbcast,4000,4,2,"
+	for rest, refused := range map[string]bool{
+		"2,tcp on eth0 10.1.0.3 to 10.1.0.4": false, ",": false, "2,tcp on ib0 10.1.0.1 to 10.1.0.2": true, "1,shared memory": true,
+	} {
+		if _, err := parse("f", first+rest, 0); strings.Contains(fmt.Sprint(err), "files of their own") != refused {
+			t.Errorf("%s: got %v", rest, err)
+		}
+	}
+}
+
+func TestCSVWithoutBandwidthsGetsThemFromItsTimes(t *testing.T) {
+	if got, err := parse("f", "op,bytes,ranks,microseconds\nallreduce,4000,4,2", 0); err != nil || got.Results[0].BusBandwidth != 3 {
+		t.Errorf("got %#v, %v", got, err)
+	}
+}
+
+func TestARefusalTakesLittleMemoryAndOneLine(t *testing.T) {
+	for _, text := range []string{
+		`{"version":1,"results":[{}` + strings.Repeat(",{}", 100_000) + "]}",
+		`{"version":1,"date":"` + strings.Repeat("9", 300_000) + `"}`,
+		"op,bytes,ranks,microseconds\n" + strings.Repeat(",", 8*longestRow),
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := parse("f", text, 0)
+		runtime.ReadMemStats(&after)
+		if took := int(after.TotalAlloc - before.TotalAlloc); err == nil || len(err.Error()) > 200 || took > 50*len(text) {
+			t.Errorf("%.40s took %d bytes, and gave %.300v", text, took, err)
+		}
+	}
+}
+
+func TestTooManyResultsAreRefusedByTheLimitsName(t *testing.T) {
+	_, err := parse("f", "op,bytes,ranks,microseconds\n"+strings.Repeat("a,0,1,1\n", mostResults+1), 0)
+	if !strings.Contains(fmt.Sprint(err), "f:100002: the row is beyond the limit of 100000 results") {
 		t.Errorf("got %v", err)
 	}
 }

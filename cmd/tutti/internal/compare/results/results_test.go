@@ -156,7 +156,7 @@ func TestBadFileGetsLineAndCause(t *testing.T) {
 		"op,bytes,ranks,microseconds\n\nbcast,8,2,":                       `f:3: "" is no value for microseconds`,
 		"op,bytes,ranks,microseconds\nbcast,8,2,1,5":                      "f:2: the row has 5 fields",
 		"op,bytes,ranks,microseconds\nbcast,8,2,1.5\nbcast,9,2,\"1,024\"": `f:3: "1,024" is no value`,
-		strings.Replace(saved, "1024", `"1K"`, 1):                         "f:24: results.",
+		strings.Replace(saved, "1024", `"1K"`, 1):                         "f:24: bytes cannot be string",
 		strings.Replace(saved, `"low": 1`, `"low": -1`, 1):                "f:22: result 1 has a time that is not between",
 	} {
 		if _, err := parse("f", text, 0); !strings.Contains(fmt.Sprint(err), want) {

@@ -10,15 +10,10 @@ import (
 
 // Merged returns the report with one result for each cell, set-up and method that it has several runs of.
 func Merged(r *bench.Report) *bench.Report {
-	type key struct {
-		bench.Cell
-		setup  string
-		method bench.Method
-	}
-	var order []key
-	runs := map[key][]bench.Result{}
+	var order []measurement
+	runs := map[measurement][]bench.Result{}
 	for _, result := range r.Results {
-		k := key{result.Cell, result.Setup, result.Method}
+		k := measurementOf(result)
 		if runs[k] == nil {
 			order = append(order, k)
 		}
@@ -31,6 +26,15 @@ func Merged(r *bench.Report) *bench.Report {
 	}
 	return &merged
 }
+
+// A measurement is what several runs can have in common.
+type measurement struct {
+	bench.Cell
+	setup  string
+	method bench.Method
+}
+
+func measurementOf(r bench.Result) measurement { return measurement{r.Cell, r.Setup, r.Method} }
 
 // LargestFirst returns the order in which to measure on several numbers of ranks. Figures of different methods do not
 // compare, and the method that the largest job can use, the others can use too.

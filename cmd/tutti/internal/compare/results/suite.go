@@ -61,9 +61,13 @@ func parseSuite(path, text string, ranks int) (*bench.Report, error) {
 		givenRanks: ranks, setup: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
 		reduced: bench.Cell{Type: "float32", Reduction: "sum"},
 	}
-	for i, line := range strings.Split(strings.ToLower(colour.ReplaceAllString(text, "")), "\n") {
-		if err := r.read(strings.Join(strings.Fields(line), " ")); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; len(line) > longestRow {
+			continue // it belongs to no table
+		}
+		if err := r.read(strings.Join(strings.Fields(strings.ToLower(colour.ReplaceAllString(line, ""))), " ")); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", path, number, err)
 		}
 	}
 	return Merged(&bench.Report{Version: config.ResultsVersion, Warm: true, Results: r.results}), nil
@@ -202,7 +206,7 @@ func (r *suiteReader) readRow(fields []string) error {
 	if overlapped {
 		result.Overlap = &bench.Overlap{Computing: bench.Busy, Compute: compute, Overall: overall, Percent: min(percent, 100)}
 	}
-	if err := check(result); err != nil {
+	if err := check(result, len(r.results)+1); err != nil {
 		return fmt.Errorf("the line %w", err)
 	}
 	r.results = append(r.results, result)
