@@ -75,7 +75,7 @@ func (t *tuneCommand) run(cmd *cobra.Command, collectives []string) error {
 	if err := t.parse(collectives); err != nil {
 		return err
 	}
-	if t.library != "" {
+	if cmd.Flags().Changed("library") { // an unset $MPIEXEC must not have Tutti tuned
 		return t.tuneLibrary(cmd)
 	}
 	if err := checkPlainName(t.cfg.Output); err != nil {

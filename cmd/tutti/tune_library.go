@@ -28,6 +28,9 @@ func (t *tuneCommand) tuneLibrary(cmd *cobra.Command) (err error) {
 	case !cmd.Flags().Changed("budget"):
 		t.cfg.Budget = libraryBudget
 	}
+	if err := checkWritable(t.cfg.Output); err != nil {
+		return err
+	}
 	if t.job, err = ofSelf(t.job, max(2, launch.Cores())); err != nil {
 		return err
 	}

@@ -150,3 +150,25 @@ func TestEachLibraryIsTunedAndRaced(t *testing.T) {
 		})
 	}
 }
+
+func TestALibraryIsNotRacedInVain(t *testing.T) {
+	dir := t.TempDir()
+	// It tells its version, and can start no job.
+	if err := os.WriteFile(dir+"/mpiexec", []byte("#!/bin/sh\necho 'mpiexec (OpenRTE) 4.1.4'\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Mkdir(dir+"/folder.conf", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for want, args := range map[string][]string{
+		"the launcher is missing":       {"--library", ""},
+		"which is a directory":          {"-o", dir + "/folder.conf"},
+		"dynamic_rules_filename is set": {"--library", dir + "/mpiexec --mca coll_tuned_dynamic_rules_filename old.conf"},
+		"No algorithms were compared":   {"--budget", "1ns"},
+	} {
+		_, stdout, stderr := command(t, append([]string{"tune", "-n", "2", "--library", dir + "/mpiexec", "-o", dir + "/f.conf", "bcast"}, args...)...)
+		if !strings.Contains(stdout+stderr, want) {
+			t.Errorf("want %q in\n%s%s", want, stdout, stderr)
+		}
+	}
+}

@@ -59,7 +59,7 @@ func TestSetupIsReadLikeACommand(t *testing.T) {
 
 func TestBadSetupGetsLineAndCause(t *testing.T) {
 	for line, want := range map[string]string{
-		"a: A=1": "the launcher is missing", "mpiexec 'x": "quote is not closed", "mpiexec --np 4": "give -n to tutti bench",
+		"a: A=1": "the launcher is missing", "mpiexec 'x": "quote is not closed", "mpiexec --np 4": "give -n to tutti",
 		"/missing/mpiexec": "no such file", "true # no MPI": "names none of",
 	} {
 		path := filepath.Join(t.TempDir(), "setups")

@@ -118,7 +118,7 @@ func splitSetup(text string) (s Setup, launcher string, err error) {
 	}
 	s.Env, s.Flags = words[:n], words[n+1:]
 	if s.has("-n", "-np") {
-		return s, "", errors.New("the race sets the number of ranks; give -n to tutti bench, and not to the launcher")
+		return s, "", errors.New("the race sets the number of ranks; give -n to tutti, and not to the launcher")
 	}
 	return s, words[n], nil
 }

@@ -75,6 +75,9 @@ func (l Library) Tune(ctx context.Context, cfg Config) (*LibraryReport, error) {
 			kinds = append(kinds, call.Kind)
 		}
 	}
+	if err := t.checkUntuned(kinds); err != nil {
+		return nil, err
+	}
 	write, left := textfile.Supersede, cfg.Budget
 	for i, kind := range kinds {
 		began, before := time.Now(), len(t.report.choices)
@@ -94,6 +97,31 @@ func (l Library) Tune(ctx context.Context, cfg Config) (*LibraryReport, error) {
 		return nil, err
 	}
 	return &t.report, err
+}
+
+// checkUntuned refuses a set-up that has a variable of the tuning already, as one has whose shell has loaded an older file.
+func (t *libraryTuner) checkUntuned(kinds []coll.Kind) error {
+	for _, kind := range kinds {
+		algorithms := t.dialect.Algorithms(kind)
+		if len(algorithms) == 0 {
+			continue
+		}
+		for _, entry := range t.dialect.Tuning(t.trial, everySize(kind, algorithms[0])).Env {
+			name, _, _ := strings.Cut(entry, "=")
+			sets := func(word string) bool {
+				word, _, _ = strings.Cut(word, "=")
+				return word == name || "OMPI_MCA_"+word == name
+			}
+			if os.Getenv(name) != "" || slices.ContainsFunc(slices.Concat(t.Setup.Env, t.Setup.Flags), sets) {
+				return fmt.Errorf("%s is set, so the library would not run as installed; unset it, or take it out of the set-up", name)
+			}
+		}
+	}
+	return nil
+}
+
+func everySize(kind coll.Kind, algorithm string) []native.Choice {
+	return []native.Choice{{Kind: kind, Sizes: coll.Range{To: plan.Unlimited}, Algorithm: algorithm}}
 }
 
 func writeAll(tuning native.Tuning, write func(path string, data []byte) error) (err error) {
@@ -118,6 +146,9 @@ func (t *libraryTuner) tune(ctx context.Context, calls []plan.Query, budget time
 	}
 	if n := len(calls) - len(winners); n > 0 {
 		t.report.note("%v: the budget ended before %s; raise --budget, or name fewer collectives.", kind, count(n, "size"))
+	}
+	if len(winners) == 0 {
+		return nil
 	}
 	var sizes []int
 	for _, call := range calls {
@@ -166,7 +197,7 @@ func (t *libraryTuner) try(ctx context.Context, algorithm string, cells bench.Co
 	var choices []native.Choice
 	if algorithm != installed {
 		kind, _ := rules.ParseKind(cells.Ops[0]) // the timer has spelt it
-		choices = []native.Choice{{Kind: kind, Sizes: coll.Range{To: plan.Unlimited}, Algorithm: algorithm}}
+		choices = everySize(kind, algorithm)
 		var stop context.CancelFunc
 		ctx, stop = context.WithTimeoutCause(ctx, 10*(time.Second+t.longest), errors.New("it took over ten times as long as the library's own choice"))
 		defer stop()

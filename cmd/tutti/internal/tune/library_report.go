@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/tutti/tutti/bench"
 	"github.com/tutti/tutti/cmd/tutti/internal/compare/results"
@@ -44,6 +45,10 @@ func (r *LibraryReport) note(format string, args ...any) {
 
 // Write prints the three side by side.
 func (r *LibraryReport) Write(w io.Writer) error {
+	if len(r.rows) == 0 {
+		_, err := fmt.Fprintln(w, strings.Join(append(r.notes, "No algorithms were compared, so no file is written."), "\n"))
+		return err
+	}
 	t := results.Table{
 		Header: []string{"collective", "algorithm", "size", "installed (µs)", "tuned", "with Tutti", "tuned is", "with Tutti is"}, Labels: 2, Notes: r.notes,
 	}
