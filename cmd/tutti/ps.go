@@ -2,9 +2,12 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +17,9 @@ import (
 	"github.com/tutti/tutti/cmd/tutti/internal/launch"
 	"github.com/tutti/tutti/cmd/tutti/internal/ps"
 )
+
+// mostVisits is the number of hosts that are looked at at once.
+const mostVisits = 64
 
 type psCommand struct {
 	job    launch.Job
@@ -56,7 +62,7 @@ func (p *psCommand) run(cmd *cobra.Command, _ []string) (err error) {
 		}
 		return failed(err)
 	case p.job.HostList != nil || p.job.Hostfile != "":
-		p.job.PerNode, p.job.KeepGoing = 1, true
+		p.job.PerNode = 1
 		if p.job, err = ofSelf(p.job, 1); err != nil {
 			return err
 		}
@@ -64,6 +70,9 @@ func (p *psCommand) run(cmd *cobra.Command, _ []string) (err error) {
 	_, notTerminal := unix.IoctlGetTermios(int(os.Stdout.Fd()), unix.TCGETS)
 	for ; ; time.Sleep(time.Second) {
 		jobs, unseen := p.look(cmd)
+		if len(jobs) == 0 && unseen != nil { // it cannot be said that none is running
+			return unseen
+		}
 		if p.watch && notTerminal == nil && p.format == "table" {
 			fmt.Fprint(cmd.OutOrStdout(), "\x1b[H\x1b[2J") // clears the screen
 		}
@@ -81,11 +90,29 @@ func (p *psCommand) look(cmd *cobra.Command) (jobs []ps.Job, _ error) {
 	if p.job.Command == nil {
 		return ps.Jobs(), nil
 	}
-	job := p.job
-	job.Command, job.Stderr = withFlags(job.Command, "--emit"), cmd.ErrOrStderr()
-	job.Stdout = &compare.Feed[ps.Job]{Record: func(part ps.Job) { jobs = append(jobs, part) }, Rest: job.Stderr}
-	if status, err := launch.Run(cmd.Context(), job); status != 0 {
-		return jobs, &exitError{status, err}
+	visits, err := p.job.OnEachHost()
+	if err != nil {
+		return nil, err
 	}
-	return jobs, nil
+	ctx, stop := interruptible(cmd.Context())
+	defer stop()
+	var all sync.WaitGroup
+	seen, failures, turns := make([][]ps.Job, len(visits)), make([]error, len(visits)), make(chan struct{}, mostVisits)
+	for i, job := range visits {
+		if turns <- struct{}{}; ctx.Err() != nil {
+			break
+		}
+		all.Go(func() {
+			defer func() { <-turns }()
+			job.Command, job.Stderr = withFlags(job.Command, "--emit"), cmd.ErrOrStderr()
+			job.Stdout = &compare.Feed[ps.Job]{Record: func(part ps.Job) { seen[i] = append(seen[i], part) }, Rest: job.Stderr}
+			if status, err := launch.Run(ctx, job); status != 0 {
+				failures[i] = cmp.Or(err, fmt.Errorf("could not look at %s", job.HostList[0]))
+			}
+		})
+	}
+	if all.Wait(); ctx.Err() != nil { // which is how --watch ends
+		return nil, &exitError{status: 128 + int(unix.SIGINT)}
+	}
+	return slices.Concat(seen...), failed(errors.Join(failures...))
 }

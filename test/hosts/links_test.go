@@ -55,6 +55,7 @@ func TestPsFollowsTheWaitsAcrossHosts(t *testing.T) {
 	c.Hosts[1].Do(t, "kill -STOP $(cat /run/pid)")
 	c.Head.Run(t, "sleep 1.5; tutti ps --hosts cn1,cn2,cn3").
 		Expect(0, "3 of 3 ranks", `^0 +cn1 .*has waited .* allreduce`, `^1 +cn2 .* stopped \(straggler: 2 ranks wait for it\)`)
+	c.Head.Run(t, "tutti ps --hosts cn1,nosuch,cn2").Expect(1, "2 of 3 ranks", "straggler: 1 rank", "cannot start on nosuch")
 	if r := c.Hosts[0].Run(t, "tutti ps").Expect(0, "1 of 3 ranks", "--hosts"); strings.Contains(r.Stdout, "straggler") {
 		t.Errorf("one host's view proves nothing: %v", r)
 	}

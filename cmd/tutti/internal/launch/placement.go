@@ -64,6 +64,16 @@ func (job Job) place() (pl placement, err error) {
 	return pl, nil
 }
 
+// OnEachHost returns a job of one rank for each listed host, so that a host that is down holds up no other.
+func (job Job) OnEachHost() (jobs []Job, _ error) {
+	hosts, err := job.listedHosts()
+	for _, h := range hosts {
+		job.Ranks, job.Hostfile, job.HostList = 1, "", []string{strings.TrimPrefix(h.User+"@"+h.Name, "@")}
+		jobs = append(jobs, job)
+	}
+	return jobs, err
+}
+
 func (job Job) listedHosts() ([]hostfile.Host, error) {
 	switch {
 	case job.HostList == nil && job.Hostfile == "":
