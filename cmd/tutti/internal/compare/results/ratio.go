@@ -3,8 +3,9 @@ package results
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/tutti/tutti/bench"
 )
@@ -68,19 +69,27 @@ func byRound(r bench.Result) map[int]float64 {
 	return times
 }
 
-// MeanOf returns the geometric mean of several cells' ratios in each round. A cell that lacks a round gives its median.
+// MeanOf returns the geometric mean of several cells' ratios in each round. Cells may lack rounds, so a round is the mean
+// of all medians, moved by as much as the cells that have it depart from theirs. Counting the others as steady would
+// narrow the interval, and so would a cell whose one round is its median.
 func MeanOf(ratios []Ratio) Ratio {
 	var ofMedians float64
-	mean := Ratio{}
+	departures := map[int][]float64{}
 	for _, ratio := range ratios {
 		median := ratio.Median()
-		ofMedians += math.Log(median)
+		ofMedians += math.Log(median) / float64(len(ratios))
 		for round, value := range ratio {
-			mean[round] += math.Log(value / median)
+			if len(ratio) > 1 {
+				departures[round] = append(departures[round], math.Log(value/median))
+			}
 		}
 	}
-	for round, departure := range mean {
-		mean[round] = math.Exp((ofMedians + departure) / float64(len(ratios)))
+	mean := Ratio{}
+	for round, list := range departures {
+		mean[round] = math.Exp(ofMedians + stat.Mean(list, nil))
+	}
+	if len(mean) == 0 && len(ratios) > 0 {
+		mean[1] = math.Exp(ofMedians)
 	}
 	return mean
 }
@@ -89,7 +98,7 @@ func MeanOf(ratios []Ratio) Ratio {
 func (r Ratio) estimate() bench.Result {
 	const scale = 1e6 // a result keeps four decimals
 	var runs []bench.Result
-	for value := range maps.Values(r) {
+	for _, value := range r {
 		runs = append(runs, bench.Result{Microseconds: value * scale})
 	}
 	e := bench.Merge(runs)
@@ -100,11 +109,14 @@ func (r Ratio) estimate() bench.Result {
 // Median is 0 if nothing could be compared.
 func (r Ratio) Median() float64 { return r.estimate().Microseconds }
 
+// HasInterval reports whether there are rounds enough for one.
+func (r Ratio) HasInterval() bool { return len(r) >= leastForInterval }
+
 // Interval is as that of a result.
 func (r Ratio) Interval() (low, high float64) { return Interval(r.estimate()) }
 
-// IsTooNoisy reports whether the rounds leave it open which set-up is faster, without showing them to be alike.
-func (r Ratio) IsTooNoisy() bool {
+// isTooNoisy reports whether the rounds leave it open which set-up is faster, without showing them to be alike.
+func (r Ratio) isTooNoisy() bool {
 	low, high := r.Interval()
 	return low <= 1 && high >= 1 && high > low*alikeWithin
 }
@@ -113,7 +125,7 @@ func (r Ratio) String() string {
 	switch e := r.estimate(); {
 	case len(r) == 0:
 		return "-"
-	case hasInterval(e):
+	case r.HasInterval():
 		return fmt.Sprintf("%.2f× (%.2f–%.2f)", e.Microseconds, e.Low, e.High)
 	default:
 		return fmt.Sprintf("%.2f×", e.Microseconds)

@@ -164,7 +164,8 @@ func check(r bench.Result, number int) error {
 }
 
 // Join reads several files as one report, which describes the first machine that any of them names. A set-up that
-// is in more than one file gets its file's name, so that they can be told apart.
+// is in more than one file gets its file's name, so that they can be told apart. The rounds of each file are numbered
+// on from those before it, since no two files' set-ups took turns.
 func Join(paths []string, ranks int) (*bench.Report, error) {
 	var reports []*bench.Report
 	files := map[string]int{}
@@ -180,9 +181,15 @@ func Join(paths []string, ranks int) (*bench.Report, error) {
 	}
 	joined := *reports[max(0, slices.IndexFunc(reports, func(r *bench.Report) bool { return r.Machine.CPU != "" }))]
 	joined.Results, joined.Setups, joined.Hosts = nil, map[string]string{}, nil
+	lastRound := 0
 	for i, report := range reports {
 		joined.Hosts = append(joined.Hosts, report.Hosts...)
+		earlier := lastRound
 		for _, result := range report.Results {
+			for j := range result.Rounds {
+				result.Rounds[j] += earlier
+				lastRound = max(lastRound, result.Rounds[j])
+			}
 			description := report.Setups[result.Setup]
 			if files[result.Setup] > 1 {
 				result.Setup += " (" + filepath.Clean(paths[i]) + ")"

@@ -27,6 +27,7 @@ func Speedups(report *bench.Report) Table {
 	if len(sweep) > 1 {
 		t.Header = slices.Insert(t.Header, 1, "ranks")
 	}
+	unproved := false
 	for _, results := range sweep {
 		part := &bench.Report{Results: results}
 		overBest, overHost := speedups(part)
@@ -35,17 +36,25 @@ func Speedups(report *bench.Report) Table {
 			if len(ratios) == 0 {
 				continue
 			}
-			mean := MeanOf(ratios)
-			row := []string{setup, MeanOf(overHost[setup]).String(), mean.String(),
+			mean, meanOverHost := MeanOf(ratios), MeanOf(overHost[setup])
+			row := []string{setup, meanOverHost.String(), mean.String(),
 				slices.MinFunc(ratios, byMedian).String(), slices.MaxFunc(ratios, byMedian).String()}
 			if len(sweep) > 1 {
 				row = slices.Insert(row, 1, strconv.Itoa(results[0].Ranks))
 			}
-			if t.Rows = append(t.Rows, row); mean.IsTooNoisy() {
-				t.Notes = append(t.Notes, fmt.Sprintf("The run was too noisy to tell whether %s is faster than the best MPI on %d ranks.",
-					setup, results[0].Ranks))
+			t.Rows = append(t.Rows, row)
+			unproved = unproved || !mean.HasInterval()
+			doubt := func(ratio Ratio, rival string) {
+				if ratio.isTooNoisy() {
+					t.Notes = append(t.Notes, fmt.Sprintf("The run was too noisy to tell whether %s is faster than %s on %d ranks.", setup, rival, results[0].Ranks))
+				}
 			}
+			doubt(meanOverHost, "its host")
+			doubt(mean, "the best MPI")
 		}
+	}
+	if unproved {
+		t.Notes = append(t.Notes, "A mean without an interval may be noise: its set-ups did not take turns in six rounds of one race.")
 	}
 	return t
 }
