@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/tutti/tutti/bench"
 	"github.com/tutti/tutti/cmd/tutti/internal/compare"
 	"github.com/tutti/tutti/cmd/tutti/internal/tune/native"
 	"github.com/tutti/tutti/coll"
@@ -41,7 +39,9 @@ type Library struct {
 type libraryTuner struct {
 	Library
 	dialect native.Dialect
+	mpi     func(context.Context, compare.Setup) (compare.Entrant, error)
 	ranks   int
+	left    time.Duration // of the budget, which only searching uses up
 	trial   string        // the path of that file
 	longest time.Duration // of the jobs of the library as installed
 	report  LibraryReport
@@ -50,16 +50,22 @@ type libraryTuner struct {
 // Tune searches the library's algorithms one collective at a time, and writes to cfg.Output those that a race confirms.
 // If ctx ends, the file keeps what has been confirmed, and the report comes with an error.
 func (l Library) Tune(ctx context.Context, cfg Config) (*LibraryReport, error) {
-	t := &libraryTuner{Library: l, ranks: l.Race.Ranks[0], report: LibraryReport{library: l.Setup.Library.Name()}}
+	dialect, err := native.Of(ctx, l.Setup, l.Race.Ranks[0], cfg.Output)
+	if err != nil {
+		return nil, err
+	}
+	t := &libraryTuner{Library: l, dialect: dialect, mpi: compare.MPI, ranks: l.Race.Ranks[0]}
+	return t.run(ctx, cfg)
+}
+
+func (t *libraryTuner) run(ctx context.Context, cfg Config) (*LibraryReport, error) {
+	t.left, t.report.library = cfg.Budget, t.Setup.Library.Name()
 	calls, err := cfg.calls(t.ranks)
 	if err != nil {
 		return nil, err
 	}
 	path, err := filepath.Abs(cfg.Output)
 	if err != nil {
-		return nil, err
-	}
-	if t.dialect, err = native.Of(ctx, l.Setup, t.ranks, path); err != nil {
 		return nil, err
 	}
 	dir, err := os.MkdirTemp(filepath.Dir(path), ".tutti-trial") // where other hosts can read it too
@@ -78,11 +84,11 @@ func (l Library) Tune(ctx context.Context, cfg Config) (*LibraryReport, error) {
 	if err := t.checkUntuned(kinds); err != nil {
 		return nil, err
 	}
-	write, left := textfile.Supersede, cfg.Budget
+	write := textfile.Supersede
 	for i, kind := range kinds {
-		began, before := time.Now(), len(t.report.choices)
-		err = t.tune(ctx, slices.DeleteFunc(slices.Clone(calls), func(q plan.Query) bool { return q.Kind != kind }), left/time.Duration(len(kinds)-i))
-		if left -= time.Since(began); len(t.report.choices) > before {
+		before := len(t.report.choices)
+		err = t.tune(ctx, slices.DeleteFunc(slices.Clone(calls), func(q plan.Query) bool { return q.Kind != kind }), t.left/time.Duration(len(kinds)-i))
+		if len(t.report.choices) > before {
 			tuning := t.dialect.Tuning(path, t.report.choices)
 			t.report.usage, err, write = tuning.Usage, cmp.Or(err, writeAll(tuning, write)), textfile.Write
 		}
@@ -140,14 +146,15 @@ func (t *libraryTuner) tune(ctx context.Context, calls []plan.Query, budget time
 		return nil
 	}
 	t.Say(fmt.Sprintf("timing %d algorithms for %v", len(algorithms), kind))
-	winners := map[int]string{}
-	if err := clock(ctx, budget)(1, func(ctx context.Context) error { return t.search(ctx, calls, algorithms, winners) }); err != nil {
+	began := time.Now()
+	winners, visited, err := t.search(ctx, calls, algorithms, budget)
+	if t.left -= time.Since(began); err != nil {
 		return err
 	}
-	if n := len(calls) - len(winners); n > 0 {
+	if n := len(calls) - visited; n > 0 {
 		t.report.note("%v: the budget ended before %s; raise --budget, or name fewer collectives.", kind, count(n, "size"))
 	}
-	if len(winners) == 0 {
+	if visited == 0 {
 		return nil
 	}
 	var sizes []int
@@ -156,62 +163,6 @@ func (t *libraryTuner) tune(ctx context.Context, calls []plan.Query, budget time
 	}
 	slices.Sort(sizes)
 	return t.prove(ctx, kind, sizes, winners)
-}
-
-// search notes the winner at each size, or "" where the library's own choice stands.
-func (t *libraryTuner) search(ctx context.Context, calls []plan.Query, algorithms []string, winners map[int]string) error {
-	timer := &jobTimer{start: t.try, times: map[timeKey][]float64{}}
-	for _, call := range calls {
-		timer.points = append(timer.points, rules.Stop{Query: call})
-	}
-	failed := map[string]bool{}
-	for _, p := range timer.points {
-		c := contest{installed, func(algorithm string) (float64, error) {
-			if failed[algorithm] {
-				return math.Inf(1), nil
-			}
-			took, err := timer.time(ctx, p, []coll.Rule{{Algorithm: algorithm}})
-			if err == nil || algorithm == installed || ctx.Err() != nil {
-				return took, cmp.Or(context.Cause(ctx), err)
-			}
-			failed[algorithm] = true
-			t.report.note("%v: the algorithm %s is left out, since its job failed: %.120s", p.Kind, algorithm, strings.Join(strings.Fields(err.Error()), " "))
-			return math.Inf(1), nil
-		}}
-		winner, _, _, err := c.hold(algorithms)
-		if err != nil {
-			return err
-		}
-		winners[rules.Size(p.Query)] = winner
-	}
-	for size, winner := range winners {
-		if failed[winner] {
-			winners[size] = ""
-		}
-	}
-	return nil
-}
-
-// try times some cells of one collective with an algorithm for all sizes. One that hangs is stopped.
-func (t *libraryTuner) try(ctx context.Context, algorithm string, cells bench.Config) error {
-	var choices []native.Choice
-	if algorithm != installed {
-		kind, _ := rules.ParseKind(cells.Ops[0]) // the timer has spelt it
-		choices = everySize(kind, algorithm)
-		var stop context.CancelFunc
-		ctx, stop = context.WithTimeoutCause(ctx, 10*(time.Second+t.longest), errors.New("it took over ten times as long as the library's own choice"))
-		defer stop()
-	}
-	entrant, err := t.entrant(ctx, algorithm, choices)
-	if err != nil {
-		return err
-	}
-	t.Race.Bench = cells
-	began := time.Now()
-	if err = entrant.Measure(ctx, t.Race.ConfigFor(t.ranks), t.ranks); choices == nil {
-		t.longest = max(t.longest, time.Since(began))
-	}
-	return cmp.Or(context.Cause(ctx), err)
 }
 
 // entrant returns the library with the file for some choices.
@@ -224,5 +175,5 @@ func (t *libraryTuner) entrant(ctx context.Context, name string, choices []nativ
 		}
 		setup.Env = slices.Concat(setup.Env, tuning.Env)
 	}
-	return compare.MPI(ctx, setup)
+	return t.mpi(ctx, setup)
 }

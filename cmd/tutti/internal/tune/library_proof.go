@@ -11,6 +11,7 @@ import (
 	"github.com/tutti/tutti/cmd/tutti/internal/compare/results"
 	"github.com/tutti/tutti/cmd/tutti/internal/tune/native"
 	"github.com/tutti/tutti/coll"
+	"github.com/tutti/tutti/internal/config"
 	"github.com/tutti/tutti/internal/plan"
 )
 
@@ -30,19 +31,22 @@ func (t *libraryTuner) prove(ctx context.Context, kind coll.Kind, sizes []int, w
 		for i, row := range rows {
 			rows[i].algorithm = winners[row.Bytes]
 			gain := row.over(tuned)
-			if _, high := gain.Interval(); len(gain) > 0 && high*margin < 1 && winners[row.Bytes] == "" {
+			if _, high := gain.Interval(); len(gain) > 0 && high*margin < 1 && rows[i].algorithm == "" {
+				t.report.note("%v: the choices are dropped, since with them %s, which they should leave alone, ran %v as fast.", kind, config.FormatSize(row.Bytes), gain)
 				clear(winners)
+				break
 			} else if gain.Median() < margin {
 				delete(winners, row.Bytes)
 			}
 		}
-		if len(choicesOf(kind, sizes, winners)) == len(choices) {
+		if len(winners) == len(choices) {
 			t.report.rows, t.report.choices = append(t.report.rows, rows...), append(t.report.choices, choices...)
 			return nil
 		}
 	}
 }
 
+// race goes on without Tutti if that fails, since the file does not depend on it.
 func (t *libraryTuner) race(ctx context.Context, kind coll.Kind, sizes []int, choices []native.Choice) (rows []libraryRow, err error) {
 	race := t.Race
 	race.Rounds = proofRounds
@@ -53,15 +57,25 @@ func (t *libraryTuner) race(ctx context.Context, kind coll.Kind, sizes []int, ch
 	if add(t.entrant(ctx, installed, nil)); choices != nil {
 		add(t.entrant(ctx, tuned, choices))
 	}
+	var tuttiErr error
 	if t.Tutti != "" {
 		setup := t.Setup
 		setup.Name = installed
-		add(compare.MPI(ctx, setup.Underneath(t.Tutti)))
+		entrant, failure := t.mpi(ctx, setup.Underneath(t.Tutti))
+		add(compare.Entrant{Name: withTutti, Measure: func(ctx context.Context, cfg bench.Config, ranks int) error {
+			tuttiErr = entrant.Measure(ctx, cfg, ranks)
+			return tuttiErr
+		}}, failure)
 	}
 	if err != nil {
 		return nil, err
 	}
 	report, err := compare.Run(ctx, race)
+	if tuttiErr != nil && ctx.Err() == nil {
+		t.report.leaveOut(kind, "Tutti", tuttiErr)
+		t.Tutti = ""
+		return t.race(ctx, kind, sizes, choices)
+	}
 	if err != nil {
 		return nil, err
 	}

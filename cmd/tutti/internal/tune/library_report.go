@@ -9,6 +9,7 @@ import (
 	"github.com/tutti/tutti/bench"
 	"github.com/tutti/tutti/cmd/tutti/internal/compare/results"
 	"github.com/tutti/tutti/cmd/tutti/internal/tune/native"
+	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/config"
 )
 
@@ -41,6 +42,10 @@ func (r libraryRow) time(setup string) string {
 
 func (r *LibraryReport) note(format string, args ...any) {
 	r.notes = append(r.notes, fmt.Sprintf(format, args...))
+}
+
+func (r *LibraryReport) leaveOut(kind coll.Kind, what string, cause error) {
+	r.note("%v: %s is left out, since its job failed: %.120s", kind, what, strings.Join(strings.Fields(cause.Error()), " "))
 }
 
 // Write prints the three side by side.
@@ -80,11 +85,12 @@ func (r *LibraryReport) Write(w io.Writer) error {
 		overall("with Tutti", allTutti)
 	}
 	gain := results.MeanOf(changed)
-	switch low, high := gain.Interval(); {
+	switch low, _ := gain.Interval(); {
 	case len(changed) == 0:
 		t.Notes = append(t.Notes, "No algorithm beat the library's own choice, so no file is written.")
-	case 1 < low && low < high:
-		t.Notes = append(t.Notes, fmt.Sprintf("The file takes effect: in a second run, its %s ran %v as fast, and no cell was slower.", count(len(changed), "cell"), gain))
+	case gain.HasInterval() && low > 1:
+		t.Notes = append(t.Notes, fmt.Sprintf("The file takes effect: in a second run, its %s ran %v as fast, and no other was shown to be %.0f %% slower.",
+			count(len(changed), "cell"), gain, 100*(margin-1)))
 	default:
 		t.Notes = append(t.Notes, fmt.Sprintf("The second run was too noisy to prove the file: its %s ran %v as fast. Tune again on idle nodes.", count(len(changed), "cell"), gain))
 	}
