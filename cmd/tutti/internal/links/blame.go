@@ -3,7 +3,7 @@ package links
 import (
 	"cmp"
 	"fmt"
-	"maps"
+	"math"
 	"slices"
 
 	"github.com/tutti/tutti/cmd/tutti/internal/compare/results"
@@ -23,24 +23,34 @@ type measure struct {
 	of         func(Speed) float64
 	slowdown   func(value, usual float64) float64
 	tolerated  float64
+	isOfTrip   bool // it is taken from a round trip, so both directions have the same
 	roles      []role
 }
 
 // A role is a way in which a host can be the cause of a link's figure.
 type role struct {
 	fault, peers string
-	ends         func(pair) []int
+	end          func(pair) int
 }
+
+// wakeTime, in microseconds, is the allowance for a process that has to be woken.
+const wakeTime = 2
+
+func sender(p pair) int   { return p.From }
+func receiver(p pair) int { return p.To }
 
 var (
 	bandwidth = measure{
-		"bandwidth", "Mbit/s", func(s Speed) float64 { return s.Bandwidth }, func(value, usual float64) float64 { return usual / value }, 2,
-		[]role{{"sends slowly", "to", func(p pair) []int { return []int{p.From} }}, {"receives slowly", "from", func(p pair) []int { return []int{p.To} }}},
+		name: "bandwidth", unit: "Mbit/s", tolerated: 2,
+		of:       func(s Speed) float64 { return s.Bandwidth },
+		slowdown: func(value, usual float64) float64 { return usual / value },
+		roles:    []role{{"sends slowly", "to", sender}, {"receives slowly", "from", receiver}},
 	}
-	// A round trip cannot tell its directions apart. The allowance is for the time that it takes to wake a process.
 	latency = measure{
-		"latency", "µs", func(s Speed) float64 { return s.Latency }, func(value, usual float64) float64 { return (value + 2) / (usual + 2) }, 4,
-		[]role{{"answers slowly", "with", func(p pair) []int { return []int{p.From, p.To} }}},
+		name: "latency", unit: "µs", tolerated: 4, isOfTrip: true,
+		of:       func(s Speed) float64 { return s.Latency },
+		slowdown: func(value, usual float64) float64 { return (value + wakeTime) / (usual + wakeTime) },
+		roles:    []role{{"answers slowly", "with", sender}},
 	}
 	measures = []measure{bandwidth, latency}
 )
@@ -61,12 +71,19 @@ func (m measure) against(r *Report, l Link) string {
 	return fmt.Sprintf("%s %s, where %s is usual", results.Figure(m.of(l.Speed)), m.unit, results.Figure(m.of(r.usualFor(l))))
 }
 
+// isSound reports whether a link is too near the usual speed to have a slow host at its end. That is halfway to slow, so
+// that a host at the limit is blamed although some of its links are just within it.
+func (m measure) isSound(r *Report, l Link) bool { return m.slowdownOf(r, l) < math.Sqrt(m.tolerated) }
+
 // blame explains the slow links by as few hosts as it can, and names the links that are left.
 func (r *Report) blame() {
 	for _, m := range measures {
 		open := slices.Clone(r.Links)
-		for r.blameHost(m, &open) {
-			continue
+		for s := r.worstHost(m, open); s.slow != nil; s = r.worstHost(m, open) {
+			slices.SortFunc(s.slow, func(a, b Link) int { return cmp.Compare(m.of(a.Speed), m.of(b.Speed)) })
+			r.add("host", m, fmt.Sprintf("The host %s %s, %s %d of %d others: %s. Check its adapter, cable and switch port.",
+				r.Hosts[s.host], s.fault, s.peers, len(s.slow), s.partners, m.against(r, s.slow[len(s.slow)/2])), r.Hosts[s.host])
+			open = slices.DeleteFunc(open, func(l Link) bool { return !l.isShm() && (s.end(l.pair) == s.host || m.isOfTrip && l.To == s.host) })
 		}
 		for _, l := range open {
 			from, to := r.Hosts[l.From], r.Hosts[l.To]
@@ -74,51 +91,46 @@ func (r *Report) blame() {
 			case !m.isSlow(r, l):
 			case l.isShm():
 				r.add("shared_memory", m, "The shared memory of "+from+" is slow: "+m.against(r, l)+". Check its load, clocks and memory.", from)
-			case m.name == bandwidth.name:
+			case !m.isOfTrip:
 				r.add("link", m, fmt.Sprintf("The link from %s to %s is slow: %s. Check the route between them.", from, to, m.against(r, l)), from, to)
-			case l.From < l.To: // both ways have the same latency
+			case l.From < l.To:
 				r.add("link", m, fmt.Sprintf("The link between %s and %s is slow: %s. Check the route between them.", from, to, m.against(r, l)), from, to)
 			}
 		}
 	}
 }
 
-// blameHost finds the host that is slow with the most partners, if that is more than one and over half of them.
-// It takes that host's links in that role out of those that are open.
-func (r *Report) blameHost(m measure, open *[]Link) (found bool) {
-	var (
-		culprit, partners int
-		itsRole           role
-		evidence          map[int]Link // by partner
-	)
+// A suspect is a host in one role, with the evidence of its links.
+type suspect struct {
+	role
+	host, partners int
+	slow           []Link
+	cleared        bool
+}
+
+// worstHost returns the host that is slow with the most partners, if that is more than one and over half of them.
+// One sound link clears it: the hosts behind a slow switch are slow with most others, but not with each other.
+func (r *Report) worstHost(m measure, links []Link) (worst suspect) {
 	for _, role := range m.roles {
-		all, slow := make([]map[int]Link, len(r.Hosts)), make([]map[int]Link, len(r.Hosts))
-		for _, l := range *open {
-			for _, host := range role.ends(l.pair) {
-				if all[host] == nil {
-					all[host], slow[host] = map[int]Link{}, map[int]Link{}
-				}
-				if partner := l.From + l.To - host; partner != host {
-					if all[host][partner] = l; m.isSlow(r, l) {
-						slow[host][partner] = l
-					}
-				}
+		suspects := make([]suspect, len(r.Hosts))
+		for _, l := range links {
+			if l.isShm() {
+				continue
+			}
+			s := &suspects[role.end(l.pair)]
+			s.partners, s.cleared = s.partners+1, s.cleared || m.isSound(r, l)
+			if m.isSlow(r, l) {
+				s.slow = append(s.slow, l)
 			}
 		}
-		for host := range r.Hosts {
-			if n := len(slow[host]); n > max(1, len(evidence)) && 2*n > len(all[host]) {
-				culprit, partners, itsRole, evidence = host, len(all[host]), role, slow[host]
+		for host, s := range suspects {
+			if n := len(s.slow); !s.cleared && n > max(1, len(worst.slow)) && 2*n > s.partners {
+				s.role, s.host = role, host
+				worst = s
 			}
 		}
 	}
-	if evidence == nil {
-		return false
-	}
-	links := slices.SortedFunc(maps.Values(evidence), func(a, b Link) int { return cmp.Compare(m.of(a.Speed), m.of(b.Speed)) })
-	r.add("host", m, fmt.Sprintf("The host %s %s, %s %d of %d others: %s. Check its adapter, cable and switch port.",
-		r.Hosts[culprit], itsRole.fault, itsRole.peers, len(links), partners, m.against(r, links[len(links)/2])), r.Hosts[culprit])
-	*open = slices.DeleteFunc(*open, func(l Link) bool { return !l.isShm() && slices.Contains(itsRole.ends(l.pair), culprit) })
-	return true
+	return worst
 }
 
 func (r *Report) add(blame string, m measure, text string, hosts ...string) {

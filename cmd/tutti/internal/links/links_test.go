@@ -77,6 +77,29 @@ func TestEachFaultIsBlamedOnItsCause(t *testing.T) {
 	}
 }
 
+func TestHostsBehindASlowSwitchAreNotBlamed(t *testing.T) {
+	r, _ := examine(t, 8, func(p pair, s *Speed) {
+		if (p.From < 3) != (p.To < 3) {
+			s.Bandwidth, s.Latency = 50, 500
+		}
+	})
+	got := blamed(r)
+	if len(got) != 3*5*(2+1) || slices.ContainsFunc(got, func(text string) bool { return !strings.HasPrefix(text, "link") }) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAHostAtTheLimitIsBlamedThoughSomeOfItsLinksAreWithinIt(t *testing.T) {
+	r, _ := examine(t, 8, func(p pair, s *Speed) {
+		if p.From == 7 && !p.isShm() {
+			s.Bandwidth = float64(400 + 20*p.To)
+		}
+	})
+	if got := blamed(r); !slices.Equal(got, []string{"host bandwidth [n7]"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestThousandsOfHostsTakeFewRounds(t *testing.T) {
 	r, rounds := examine(t, 3001, func(p pair, s *Speed) {
 		if !p.isShm() && (p.From == 1234 || p.To == 77) {
