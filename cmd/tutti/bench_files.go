@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -33,12 +34,8 @@ func newBenchShow() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for _, err := range []error{
-				results.Pick(report, "set-up", results.SetupNames, setups...), results.Pick(report, "operation", results.OpNames, ops...),
-			} {
-				if err != nil {
-					return fmt.Errorf("the input %w", err)
-				}
+			if err := cmp.Or(results.PickSetups(report, setups...), results.PickOps(report, ops...)); err != nil {
+				return err
 			}
 			if err := output.write(cmd.OutOrStdout(), report); err != nil {
 				return &exitError{statusFailed, err}
@@ -110,8 +107,8 @@ func (c *compareCommand) read(path, only string) (*bench.Report, error) {
 	if err != nil || only == "" {
 		return report, err
 	}
-	if err := results.Pick(report, "set-up", results.SetupNames, only); err != nil {
-		return nil, fmt.Errorf("%s %w", path, err)
+	if err := results.PickSetups(report, only); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return report, nil
 }

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -35,29 +34,4 @@ func writeTables(w io.Writer, report *bench.Report, layOut func(Table) string, f
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
-}
-
-// WriteJSON writes the file that [Read] reads.
-func WriteJSON(w io.Writer, report *bench.Report) error {
-	type partial struct { // leaves out what was not measured
-		bench.Result
-		Low  float64 `json:"low,omitempty"`
-		High float64 `json:"high,omitempty"`
-		Min  float64 `json:"min,omitempty"`
-		P90  float64 `json:"p90,omitempty"`
-		P99  float64 `json:"p99,omitempty"`
-		Max  float64 `json:"max,omitempty"`
-	}
-	results := make([]any, len(report.Results))
-	for i, r := range report.Results {
-		if results[i] = r; r.P90 == 0 {
-			results[i] = partial{r, r.Low, r.High, r.Min, r.P90, r.P99, r.Max}
-		}
-	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
-		*bench.Report
-		Results []any `json:"results"`
-	}{report, results})
 }
