@@ -48,7 +48,7 @@ func SortByRanks(r *bench.Report, sweep []int) {
 }
 
 // AtLikeDistances keeps, of each cell's runs, those near the distance at which its rarest set-up has the most.
-// Where the set-ups have no distance in common, it keeps all.
+// Where the set-ups have no distance in common, it keeps all. Cells and set-ups stay in the order of their first runs, kept or not.
 func AtLikeDistances(runs []bench.Result) []bench.Result {
 	byCell := map[bench.Cell][]bench.Result{}
 	for _, run := range runs {
@@ -63,7 +63,13 @@ func AtLikeDistances(runs []bench.Result) []bench.Result {
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(runs), func(r bench.Result) bool { return usual[r.Cell] > 0 && !topo.AreAlike(r.Distance, usual[r.Cell]) })
+	first := map[measurement]int{}
+	for i, run := range slices.Backward(runs) {
+		first[measurementOf(run)] = i
+	}
+	kept := slices.DeleteFunc(slices.Clone(runs), func(r bench.Result) bool { return usual[r.Cell] > 0 && !topo.AreAlike(r.Distance, usual[r.Cell]) })
+	slices.SortStableFunc(kept, func(a, b bench.Result) int { return first[measurementOf(a)] - first[measurementOf(b)] })
+	return kept
 }
 
 func fewestNear(runs []bench.Result, distance float64) int {

@@ -43,3 +43,13 @@ func TestMergedRunsBecomeTheSamples(t *testing.T) {
 		t.Errorf("got %#v", got)
 	}
 }
+
+func TestACellWhoseFirstRunIsDroppedKeepsItsPlace(t *testing.T) {
+	run := func(op string, distance float64) bench.Result {
+		return bench.Result{Cell: bench.Cell{Op: op}, Distance: distance}
+	}
+	kept := AtLikeDistances([]bench.Result{run("bcast", 300), run("reduce", 50), run("reduce", 50), run("bcast", 50), run("bcast", 50)})
+	if len(kept) != 4 || kept[0].Op != "bcast" {
+		t.Errorf("got %+v", kept)
+	}
+}
