@@ -99,7 +99,7 @@ func (b *builder) lendInput(l plan.Loan) plan.Loan {
 }
 
 func (b *builder) post(number int, data plan.Piece, readers plan.Readers, l plan.Loan) *plan.Step {
-	if data.Area == plan.Scratch || data.Area == plan.Held {
+	if data.Area == plan.Scratch {
 		l = plan.NoLoan // it is used again
 	}
 	return b.Add(plan.Step{Verb: plan.Post, Number: int32(b.first + number), Run: data.Run, A: data.Place, Readers: readers, Loan: l})

@@ -2,7 +2,8 @@ package sm
 
 import "github.com/tutti/tutti/internal/plan"
 
-// A relay is a [plan.Relay].
+// A relay is a [plan.Relay]. Its leaders lend what they hold, though they use that memory again: before they do, they
+// have fetched something that each reader posted after it had read.
 type relay struct {
 	slicing
 	leaders team
@@ -22,19 +23,19 @@ func (r *relay) Reduce() {
 		sums = r.room(src)
 		r.up(sums, src, false)
 	}
-	r.handOver(r.held, r.leaders, sums, r.top)
+	r.handOver(r.held, r.leaders, sums, r.top, plan.NoLoan)
 }
 
 func (r *relay) FromRoot() {
-	r.handOver(r.held, r.leaders, r.Dst.InPieces(r.held.Advance), single(int(r.position[r.Root])))
+	r.handOver(r.held, r.leaders, r.Dst.InPieces(r.held.Advance), single(int(r.position[r.Root])), plan.NoLoan)
 }
 
 func (r *relay) ToRoot() {
-	r.handOver(r.Dst.InPieces(r.held.Advance), single(int(r.position[r.Root])), r.held, r.leaders)
+	r.handOver(r.Dst.InPieces(r.held.Advance), single(int(r.position[r.Root])), r.held, r.leaders, plan.LendShared)
 }
 
 func (r *relay) ToAll() {
 	dst := r.Dst.InPieces(r.held.Advance)
-	r.handOver(dst, r.top, r.held, r.leaders)
+	r.handOver(dst, r.top, r.held, r.leaders, plan.LendShared)
 	r.down(dst, false, false)
 }

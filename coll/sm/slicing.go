@@ -147,12 +147,12 @@ func (s *slicing) collect(number int, to, from plan.Piece, own share, t team) {
 }
 
 // handOver moves a window from the owners in one team to those in another.
-func (s *slicing) handOver(to plan.Piece, takers team, from plan.Piece, givers team) {
+func (s *slicing) handOver(to plan.Piece, takers team, from plan.Piece, givers team, l plan.Loan) {
 	s.number(1)
 	if own, ok := s.own(givers); ok {
 		var a audience
 		s.invite(&a, own, takers)
-		s.offer(0, from, own, &a, plan.NoLoan, true)
+		s.offer(0, from, own, &a, l, true)
 	}
 	if own, ok := s.own(takers); ok {
 		s.collect(0, to, from, own, givers)

@@ -101,7 +101,7 @@ func Join(p *process.Process, l Location, spec Spec) *Comm {
 		c.port = p.Space.Join(c.group, l.board, &c.history)
 	}
 	c.executor = executor.New(executor.Config{
-		Port: c.port, LongestCached: p.Space.LongestCached(), History: &c.history,
+		Port: c.port, LongestCached: p.Space.LongestCached(), History: &c.history, Shared: &p.Node.Buffers,
 		Transport: c.transport, Context: c.id | collectives, Members: c.members, Await: c.awaitMessages,
 	})
 	c.Follow(spec.Rules)

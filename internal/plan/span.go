@@ -9,7 +9,7 @@ const (
 	Dst
 	Scratch
 	Inbox // scratch in which operands from the network wait to be reduced
-	Held  // scratch in which a leader lines up segments for the network; to a schedule, only its own segment
+	Held  // where a leader lines up segments for the network; to a schedule, only its own segment
 	Left  // a message that has been taken,
 	Right // and another
 	// Blocks is the first area for the blocks of buffers that are listed: those of src, and then those of dst.

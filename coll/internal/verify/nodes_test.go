@@ -149,6 +149,18 @@ func TestPipelinesGoRoundTheirSegments(t *testing.T) {
 	}
 }
 
+// A bcast may cut its data anywhere, so these lengths and layouts are ones that it cuts between the verifier's cells.
+func TestABcastGoesRoundItsSegments(t *testing.T) {
+	for _, each := range []int{2, 4, 16} {
+		for leaders := 1; leaders <= 2; leaders++ {
+			cfg := randomMachine(newRand(t), ranks.Even(2*each, 2))
+			cfg.Depth, cfg.Domain = 128, func(int) topo.Domain { return topo.Domain{} }
+			cfg.Rules.Leaders = must(plan.Compile(hierComponent, forcing(coll.Bcast, plan.WithLeaders(leaders))))
+			verifyOn(t, &trial{kind: coll.Bcast, size: 2 * each, count: leaders * 1280, unit: 4096, plain: true}, cfg, cfg.Layout.Nodes)
+		}
+	}
+}
+
 func TestVerifierCatchesMistakesInLoops(t *testing.T) {
 	first := func(p *plan.Plan, verb plan.Verb) *plan.Step {
 		return &p.Loop[slices.IndexFunc(p.Loop, func(s plan.Step) bool { return s.Verb == verb })]

@@ -35,3 +35,31 @@ func TestLargeScratchIsNotKept(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// A stock is a Source with one buffer.
+type stock struct{ bytes []byte }
+
+func (s *stock) Alloc(n int) (b []byte, err error) {
+	if n > len(s.bytes) {
+		return nil, fault.ErrNoMemory
+	}
+	b, s.bytes = s.bytes, nil
+	return b, nil
+}
+
+func (s *stock) Free(b []byte) error {
+	s.bytes = b
+	return nil
+}
+
+func TestScratchIsItsSourcesWhileThatHasEnough(t *testing.T) {
+	source := stock{make([]byte, 4096)}
+	s := Memory{Source: &source}
+	defer s.Free()
+	for _, n := range []int{4096, 4097} {
+		b, err := s.Reserve(n)
+		if taken := source.bytes == nil; err != nil || len(b) != n || Find(b) == nil || taken != (n == 4096) {
+			t.Errorf("%d B: got %d B and %v; the source's are taken: %v", n, len(b), err, taken)
+		}
+	}
+}

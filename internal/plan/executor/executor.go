@@ -20,6 +20,7 @@ type Config struct {
 	Port          *board.Port // nil without neighbours, or without shared memory
 	LongestCached int         // of outputs; longer ones bypass the cache
 	History       *agree.History
+	Shared        scratch.Source // for the segments that a leader holds; may be nil
 
 	Transport transport.Transport // may be nil on one node
 	Context   uint64
@@ -46,6 +47,7 @@ type Executor struct {
 	cfg       Config
 	crossing  *crossing // nil until a plan needs it
 	scratch   scratch.Memory
+	shared    scratch.Memory // the Held area, where that is long
 }
 
 // ErrPanicked is for a caller to fail with when a reduction's function has not returned.
@@ -53,7 +55,7 @@ var ErrPanicked = fault.New(fault.ErrBroken, "a call panicked, or its goroutine 
 
 // New returns an executor.
 func New(cfg Config) *Executor {
-	return &Executor{cfg: cfg, areas: make([][]byte, plan.Blocks)}
+	return &Executor{cfg: cfg, areas: make([][]byte, plan.Blocks), shared: scratch.Memory{Source: cfg.Shared}}
 }
 
 // Start begins the call that the history has last had added. The plan and the call must stay as they are until it is done.
@@ -79,15 +81,28 @@ func (e *Executor) Start(p *plan.Plan, call *coll.Call) error {
 	return nil
 }
 
-func (e *Executor) reserve() error {
+// leastShared is the length from which a leader holds its segments in shared memory. The network then works on the very
+// bytes that the leader lends its neighbours. Below it, the copy that this saves does not pay for the mappings.
+const leastShared = 64 << 10
+
+func (e *Executor) reserve() (err error) {
 	const line = 64
 	own, inbox, held := e.plan.Room()
 	own, inbox = plan.DivideUp(own, line)*line, plan.DivideUp(inbox, line)*line
+	isShared := held >= leastShared && e.cfg.Port != nil
+	if isShared {
+		if e.areas[plan.Held], err = e.shared.Reserve(held); err != nil {
+			return err
+		}
+		held = 0
+	}
 	room, err := e.scratch.Reserve(own + inbox + held)
 	if err != nil {
 		return err
 	}
-	e.areas[plan.Scratch], e.areas[plan.Inbox], e.areas[plan.Held] = room[:own], room[own:][:inbox], room[own+inbox:]
+	if e.areas[plan.Scratch], e.areas[plan.Inbox] = room[:own], room[own:][:inbox]; !isShared {
+		e.areas[plan.Held] = room[own+inbox:]
+	}
 	if e.plan.Segments > 0 && e.crossing == nil {
 		e.crossing = newCrossing(e)
 	}
@@ -204,6 +219,7 @@ func (e *Executor) end() (obstacle, error) {
 	}
 	e.plan = nil
 	e.scratch.Trim()
+	e.shared.Trim()
 	return none, nil
 }
 
@@ -268,4 +284,7 @@ func (e *Executor) Abandon() {
 }
 
 // Close frees the scratch, which the transport must be done with.
-func (e *Executor) Close() { e.scratch.Free() }
+func (e *Executor) Close() {
+	e.scratch.Free()
+	e.shared.Free()
+}
