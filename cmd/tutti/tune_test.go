@@ -141,7 +141,7 @@ func TestEachLibraryIsTunedAndRaced(t *testing.T) {
 			}
 			launcher, dir := library.Launcher(t, 2), t.TempDir()
 			got := succeed(t, "tune", "-n", "2", "--library", launcher[0]+" "+strings.Join(launcher[3:], " "),
-				"--sizes", "64K", "--budget", "4s", "-o", filepath.Join(dir, file), "reduce")
+				"--sizes", "64K", "--budget", "5m", "-o", filepath.Join(dir, file), "reduce")
 			left, _ := os.ReadDir(dir)
 			if !regexp.MustCompile(` reduce \S+ 64 KiB [\d.]+ `).MatchString(got) || strings.Contains(got, "left out") ||
 				(len(left) == 0) != strings.Contains(got, "no file is written") {

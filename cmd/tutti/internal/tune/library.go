@@ -147,14 +147,14 @@ func (t *libraryTuner) tune(ctx context.Context, calls []plan.Query, budget time
 	}
 	t.Say(fmt.Sprintf("timing %d algorithms for %v", len(algorithms), kind))
 	began := time.Now()
-	winners, visited, err := t.search(ctx, calls, algorithms, budget)
+	found, err := t.search(ctx, calls, algorithms, budget)
 	if t.left -= time.Since(began); err != nil {
 		return err
 	}
-	if n := len(calls) - visited; n > 0 {
+	if n := len(calls) - len(found.fastest); n > 0 {
 		t.report.note("%v: the budget ended before %s; raise --budget, or name fewer collectives.", kind, count(n, "size"))
 	}
-	if visited == 0 {
+	if len(found.fastest) == 0 {
 		return nil
 	}
 	var sizes []int
@@ -162,7 +162,7 @@ func (t *libraryTuner) tune(ctx context.Context, calls []plan.Query, budget time
 		sizes = append(sizes, rules.Size(call))
 	}
 	slices.Sort(sizes)
-	return t.prove(ctx, kind, sizes, winners)
+	return t.prove(ctx, kind, sizes, found)
 }
 
 // entrant returns the library with the file for some choices.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 
 	"github.com/tutti/tutti/bench"
@@ -20,26 +21,31 @@ const proofRounds = 12
 
 // prove races the file against the library as installed, and with Tutti. It drops each winner that is not faster
 // there, or all if any size is slower, and races again until the file is as it will be written.
-func (t *libraryTuner) prove(ctx context.Context, kind coll.Kind, sizes []int, winners map[int]string) error {
+func (t *libraryTuner) prove(ctx context.Context, kind coll.Kind, sizes []int, found findings) error {
 	for {
-		choices := choicesOf(kind, sizes, winners)
+		inFile, raced := map[int]string{}, len(found.winners)
+		if raced > 0 && !t.dialect.LeavesGaps() {
+			maps.Copy(inFile, found.fastest)
+		}
+		maps.Copy(inFile, found.winners)
+		choices := choicesOf(kind, sizes, inFile)
 		t.Say(fmt.Sprintf("racing %v, with %s changed", kind, count(len(choices), "size")))
 		rows, err := t.race(ctx, kind, sizes, choices)
 		if err != nil {
 			return err
 		}
 		for i, row := range rows {
-			rows[i].algorithm = winners[row.Bytes]
+			rows[i].algorithm, rows[i].won = inFile[row.Bytes], found.winners[row.Bytes] != ""
 			gain := row.over(tuned)
-			if _, high := gain.Interval(); len(gain) > 0 && high*margin < 1 && rows[i].algorithm == "" {
-				t.report.note("%v: the choices are dropped, since with them %s, which they should leave alone, ran %v as fast.", kind, config.FormatSize(row.Bytes), gain)
-				clear(winners)
+			if _, high := gain.Interval(); len(gain) > 0 && high*margin < 1 && !rows[i].won {
+				t.report.note("%v: the choices are dropped, since with their file %s ran %v as fast.", kind, config.FormatSize(row.Bytes), gain)
+				clear(found.winners)
 				break
 			} else if gain.Median() < margin {
-				delete(winners, row.Bytes)
+				delete(found.winners, row.Bytes)
 			}
 		}
-		if len(winners) == len(choices) {
+		if len(found.winners) == raced {
 			t.report.rows, t.report.choices = append(t.report.rows, rows...), append(t.report.choices, choices...)
 			return nil
 		}

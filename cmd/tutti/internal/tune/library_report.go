@@ -25,6 +25,7 @@ type LibraryReport struct {
 type libraryRow struct {
 	bench.Cell
 	algorithm string // that the file chooses, if any
+	won       bool   // it is there for its gain, and not only because the file must have one
 	bySetup   map[string]bench.Result
 }
 
@@ -63,7 +64,7 @@ func (r *LibraryReport) Write(w io.Writer) error {
 			row.Op, cmp.Or(row.algorithm, "-"), config.FormatSize(row.Bytes),
 			row.time(installed), row.time(tuned), row.time(withTutti), row.over(tuned).String(), row.over(withTutti).String(),
 		})
-		if row.algorithm != "" {
+		if row.won {
 			changed = append(changed, row.over(tuned))
 		}
 		if ratio := row.over(tuned); len(ratio) > 0 {

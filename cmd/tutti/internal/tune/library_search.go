@@ -15,14 +15,20 @@ import (
 	"github.com/tutti/tutti/internal/rules"
 )
 
-// search takes the calls of one collective, and returns the algorithm that beats the library's own choice at each size
-// where one does. The end of the budget is no error.
-func (t *libraryTuner) search(ctx context.Context, calls []plan.Query, algorithms []string, budget time.Duration) (winners map[int]string, visited int, _ error) {
+// findings name an algorithm for some of a collective's sizes.
+type findings struct {
+	winners map[int]string // that beat the library's own choice
+	fastest map[int]string // at each size that was searched; empty where all failed
+}
+
+// search takes the calls of one collective. The end of the budget is no error.
+func (t *libraryTuner) search(ctx context.Context, calls []plan.Query, algorithms []string, budget time.Duration) (findings, error) {
 	var points []rules.Stop
 	for _, call := range calls {
 		points = append(points, rules.Stop{Query: call})
 	}
 	watch, failed, winners := timeByJobs(points, t.try), map[string]bool{}, map[int]string{}
+	times := map[int]map[string][]float64{} // by size, once its contest has ended
 	measure := func(ctx context.Context, p rules.Stop, algorithm string) (float64, error) {
 		if !failed[algorithm] {
 			took, err := watch(ctx, p, []coll.Rule{{Algorithm: algorithm}})
@@ -36,18 +42,31 @@ func (t *libraryTuner) search(ctx context.Context, calls []plan.Query, algorithm
 	}
 	err := clock(ctx, budget)(1, func(ctx context.Context) error {
 		for _, p := range points {
-			c := contest{installed, func(algorithm string) (float64, error) { return measure(ctx, p, algorithm) }}
+			seen := map[string][]float64{}
+			c := contest{installed, func(algorithm string) (float64, error) {
+				took, err := measure(ctx, p, algorithm)
+				seen[algorithm] = append(seen[algorithm], took)
+				return took, err
+			}}
 			winner, _, _, err := c.hold(algorithms)
 			if err != nil {
 				return err
 			}
-			winners[rules.Size(p.Query)] = winner
+			winners[rules.Size(p.Query)], times[rules.Size(p.Query)] = winner, seen
 		}
 		return nil
 	})
-	visited = len(winners)
 	maps.DeleteFunc(winners, func(_ int, winner string) bool { return winner == "" || failed[winner] })
-	return winners, visited, err
+	fastest := map[int]string{}
+	for size, seen := range times {
+		fastest[size] = ""
+		for _, algorithm := range algorithms {
+			if best := fastest[size]; !failed[algorithm] && (best == "" || median(seen[algorithm]) < median(seen[best])) {
+				fastest[size] = algorithm
+			}
+		}
+	}
+	return findings{winners, fastest}, err
 }
 
 // try times some cells of one collective with an algorithm for all sizes. One that hangs is stopped.

@@ -29,6 +29,13 @@ type mockLibrary func(ctx context.Context, call mockCall) (microseconds float64,
 
 func (mockLibrary) Algorithms(coll.Kind) []string { return []string{"a", "b"} }
 
+func (mockLibrary) LeavesGaps() bool { return true }
+
+// A gaplessLibrary cannot hand a size back to its own choice.
+type gaplessLibrary struct{ mockLibrary }
+
+func (gaplessLibrary) LeavesGaps() bool { return false }
+
 func (mockLibrary) Tuning(path string, choices []native.Choice) native.Tuning {
 	var text strings.Builder
 	for _, c := range choices {
@@ -62,12 +69,17 @@ func (m mockLibrary) entrant(_ context.Context, setup compare.Setup) (compare.En
 	}}, nil
 }
 
-// tune returns the file and the report, for calls of 1 and 4 KiB.
 func (m mockLibrary) tune(t *testing.T, budget time.Duration, kinds ...coll.Kind) (file, report string) {
+	t.Helper()
+	return m.tuneAs(t, m, budget, kinds...)
+}
+
+// tuneAs returns the file and the report, for calls of 1 and 4 KiB.
+func (m mockLibrary) tuneAs(t *testing.T, dialect native.Dialect, budget time.Duration, kinds ...coll.Kind) (file, report string) {
 	t.Helper()
 	cfg := configFor(t, kinds...)
 	cfg.Sizes, cfg.Budget = []int{1024, 4096}, budget
-	tuner := libraryTuner{Library: Library{Tutti: "tutti", Race: compare.Config{Ranks: []int{2}}, Say: func(string) {}}, dialect: m, mpi: m.entrant, ranks: 2}
+	tuner := libraryTuner{Library: Library{Tutti: "tutti", Race: compare.Config{Ranks: []int{2}}, Say: func(string) {}}, dialect: dialect, mpi: m.entrant, ranks: 2}
 	var said strings.Builder
 	if err := must(tuner.run(t.Context(), cfg)).Write(&said); err != nil {
 		t.Fatal(err)
@@ -102,7 +114,7 @@ func TestALibrarysFileHasOnlyWhatTheRaceConfirms(t *testing.T) {
 				return 3, nil
 			}
 			return 0, nil
-		}, "", "4 KiB, which they should leave alone, ran 0.67×"},
+		}, "", "with their file 4 KiB ran 0.67×"},
 		"an algorithm fails": {func(call mockCall) (float64, error) {
 			if call.algorithm == "a" && call.Bytes == 4096 {
 				return 0, errors.New("a wrong sum")
@@ -125,6 +137,21 @@ func TestALibrarysFileHasOnlyWhatTheRaceConfirms(t *testing.T) {
 		if file != c.file || !strings.Contains(report, c.says) {
 			t.Errorf("%s: the file has %q, and the report is\n%s", name, file, report)
 		}
+	}
+}
+
+func TestAFileThatCanLeaveNoGapHasTheFastestWhereNoneWins(t *testing.T) {
+	m := mockLibrary(func(_ context.Context, call mockCall) (float64, error) {
+		if call.Bytes == 4096 && call.algorithm == "a" {
+			return 3, nil
+		} else if call.Bytes == 4096 {
+			return 2, nil
+		}
+		return usualTime(call), nil
+	})
+	file, report := m.tuneAs(t, gaplessLibrary{m}, time.Hour, coll.Bcast)
+	if file != "bcast 342 2048 a\nbcast 2049 12288 b\n" || !strings.Contains(report, "its 1 cell ran 2.00×") {
+		t.Errorf("the file has %q, and the report is\n%s", file, report)
 	}
 }
 

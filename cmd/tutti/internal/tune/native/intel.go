@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -17,23 +18,26 @@ import (
 )
 
 // intel writes the I_MPI_ADJUST variables, as a file for a shell to source. Its algorithms have only numbers.
-type intel struct {
-	ranks   int
-	presets map[coll.Kind]int
-}
+//
+// The library reads a variable as a ladder: it heeds only the upper end of each range, and gives the last entry all
+// sizes that are left. Of entries that name the same ranks it keeps just the last, so none names any.
+type intel struct{ presets map[coll.Kind]int }
+
+// fallback is the preset for sizes without a choice. It need not be what the library runs without the variable.
+const fallback = "0"
 
 var presetRange = regexp.MustCompile(`(?s)\A.{0,300}?range: 0-(\d+)`)
 
 func adjustVariable(kind coll.Kind) string { return "I_MPI_ADJUST_" + strings.ToUpper(mpiName(kind)) }
 
-func newIntel(ctx context.Context, library mpilib.Library, ranks int) (Dialect, error) {
+func newIntel(ctx context.Context, library mpilib.Library) (Dialect, error) {
 	cmd := exec.CommandContext(ctx, filepath.Join(filepath.Dir(library.Launcher), "impi_info"), "-a", "-e")
 	cmd.Env = append(os.Environ(), "I_MPI_ROOT="+library.Prefix())
 	text, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("cannot list Intel MPI's algorithms with %s: %w; install it beside the launcher", cmd.Path, err)
 	}
-	d := intel{ranks, map[coll.Kind]int{}}
+	d := intel{map[coll.Kind]int{}}
 	for _, kind := range rules.Kinds() {
 		_, after, _ := strings.Cut(string(text), adjustVariable(kind)+" ")
 		if m := presetRange.FindStringSubmatch(after); m != nil {
@@ -50,15 +54,17 @@ func (d intel) Algorithms(kind coll.Kind) (names []string) {
 	return names
 }
 
-func (d intel) Tuning(path string, choices []Choice) Tuning {
+func (intel) LeavesGaps() bool { return false }
+
+func (intel) Tuning(path string, choices []Choice) Tuning {
 	var env []string
 	for _, group := range byKind(choices) {
 		var ranges []string
-		for _, c := range group {
-			ranges = append(ranges, fmt.Sprintf("%s:%d-%d@%d-%[4]d", c.Algorithm, c.Sizes.From, min(c.Sizes.To, math.MaxInt32), d.ranks))
+		for _, c := range withGaps(group) {
+			ranges = append(ranges, fmt.Sprintf("%s:%d-%d", cmp.Or(c.Algorithm, fallback), c.Sizes.From, min(c.Sizes.To, math.MaxInt32)))
 		}
 		env = append(env, adjustVariable(group[0].Kind)+"="+strings.Join(ranges, ";"))
 	}
-	text := "# Settings for Intel MPI, from tutti tune --library\n" + exporting(env)
+	text := "# Settings for Intel MPI, from tutti tune --library. They apply to communicators of every size.\n" + exporting(env)
 	return Tuning{map[string]string{path: text}, env, ". " + quoted(path) + "\n"}
 }

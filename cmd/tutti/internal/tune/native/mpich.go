@@ -106,6 +106,8 @@ func (m *mpich) Algorithms(kind coll.Kind) (names []string) {
 	return names
 }
 
+func (*mpich) LeavesGaps() bool { return true }
+
 func (m *mpich) Tuning(path string, choices []Choice) Tuning {
 	t := Tuning{Files: map[string]string{path: m.graft(m.algorithms, choices, algorithmLeaf)}}
 	if t.Env = []string{"MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE=" + path}; m.device != nil {

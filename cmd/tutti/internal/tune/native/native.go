@@ -33,6 +33,9 @@ type Dialect interface {
 	// Algorithms returns those that are worth a try. A library may yet refuse some.
 	Algorithms(coll.Kind) []string
 
+	// LeavesGaps reports whether the library runs as installed at the sizes that a collective's choices leave out.
+	LeavesGaps() bool
+
 	// Tuning takes an absolute path, and each collective's choices in the order of their sizes.
 	Tuning(path string, choices []Choice) Tuning
 }
@@ -45,7 +48,7 @@ func Of(ctx context.Context, setup compare.Setup, ranks int, path string) (d Dia
 		d, err = newMPICH(ctx, setup, ranks)
 		extensions = []string{".json"}
 	case mpilib.IntelMPI:
-		d, err = newIntel(ctx, library, ranks)
+		d, err = newIntel(ctx, library)
 		extensions = []string{".sh", ".env"}
 	default:
 		if d = (openMPI{ranks}); major(library) >= 6 {

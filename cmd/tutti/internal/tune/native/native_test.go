@@ -3,8 +3,10 @@ package native
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,6 +28,17 @@ func isolated(t *testing.T, library testbed.MPI) compare.Setup {
 	return setup
 }
 
+// saved writes a tuning's files, and returns the variables that load them.
+func saved(t *testing.T, tuning Tuning) []string {
+	t.Helper()
+	for path, text := range tuning.Files {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return tuning.Env
+}
+
 // The algorithms here cannot make the call, so a job fails exactly where the library follows the file.
 func TestLibrariesFollowTheFileForItsSizesAndRanksOnly(t *testing.T) {
 	for _, c := range []struct {
@@ -44,13 +57,7 @@ func TestLibrariesFollowTheFileForItsSizesAndRanksOnly(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			tuning := dialect.Tuning(path, []Choice{{coll.Alltoall, coll.Range{From: 64, To: 128}, c.algorithm}})
-			for path, text := range tuning.Files {
-				if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-					t.Fatal(err)
-				}
-			}
-			setup.Env = tuning.Env
+			setup.Env = saved(t, dialect.Tuning(path, []Choice{{coll.Alltoall, coll.Range{From: 64, To: 128}, c.algorithm}}))
 			entrant, err := compare.MPI(t.Context(), setup)
 			if err != nil {
 				t.Fatal(err)
@@ -64,6 +71,52 @@ func TestLibrariesFollowTheFileForItsSizesAndRanksOnly(t *testing.T) {
 				if err := entrant.Measure(t.Context(), cfg, job.ranks); (err != nil) != job.follows {
 					t.Errorf("%+v: got %v", job, err)
 				}
+			}
+		})
+	}
+}
+
+// Algorithms add in different orders, so the bits of a sum show which has run.
+func TestLibrariesFollowEachRangeOfTheFile(t *testing.T) {
+	for _, c := range []struct {
+		library                testbed.MPI
+		file, inGaps, one, two string
+	}{
+		{testbed.OpenMPI4, "f.conf", "", "basic_linear", "recursive_halving"}, {testbed.OpenMPI5, "f.conf", "", "basic_linear", "recursive_halving"},
+		{testbed.MPICH4, "f.json", "", "recursive_doubling", "pairwise"}, {testbed.MPICH5, "f.json", "", "recursive_doubling", "pairwise"},
+		{testbed.IntelMPI, "f.sh", fallback, "1", "3"},
+	} {
+		t.Run(c.library.Name, func(t *testing.T) {
+			if testbed.Slow(t); !testbed.InIsolation(t) {
+				return
+			}
+			program, path := filepath.Join(t.TempDir(), "sums"), filepath.Join(t.TempDir(), c.file)
+			if out, err := exec.Command("cc", append([]string{"-o", program, "testdata/sums.c"}, c.library.CFlags(t)...)...).CombinedOutput(); err != nil {
+				t.Fatalf("%v: %s", err, out)
+			}
+			dialect, err := Of(t.Context(), isolated(t, c.library), 4, path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			sums := func(choices ...Choice) []string {
+				command := append(c.library.Launcher(t, 4), program, "508", "512", "1020", "1024", "2048", "2052")
+				cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+				if choices[0].Algorithm != "" {
+					cmd.Env = append(os.Environ(), saved(t, dialect.Tuning(path, choices))...)
+				}
+				out, err := cmd.Output()
+				if err != nil {
+					t.Fatalf("%v: %s", err, out)
+				}
+				return strings.Fields(string(out))
+			}
+			choice := func(algorithm string, from, to int) Choice {
+				return Choice{coll.ReduceScatter, coll.Range{From: from, To: to}, algorithm}
+			}
+			gaps, one, two := sums(choice(c.inGaps, 0, plan.Unlimited)), sums(choice(c.one, 0, plan.Unlimited)), sums(choice(c.two, 0, plan.Unlimited))
+			got, want := sums(choice(c.one, 512, 1023), choice(c.two, 1024, 2048)), []string{gaps[0], one[1], one[2], two[3], two[4], gaps[5]}
+			if !slices.Equal(got, want) || one[2] == two[2] {
+				t.Errorf("the file gives %v; want the pieces of %v, %v and %v", got, gaps, one, two)
 			}
 		})
 	}

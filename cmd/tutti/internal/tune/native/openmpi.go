@@ -61,6 +61,8 @@ func (o openMPI) rule(c Choice) ompiRule {
 	return ompiRule{c.Sizes.From, c.Sizes.To, number, ompirules.FanOut(name), segment}
 }
 
+func (openMPI) LeavesGaps() bool { return true }
+
 func (o openMPI) Tuning(path string, choices []Choice) Tuning {
 	format := o.classic
 	if strings.EqualFold(filepath.Ext(path), ".json") {
