@@ -24,6 +24,15 @@ func TestShrinkBringsSurvivorsOutOfOtherCommunicators(t *testing.T) {
 		"polled recv": func(ctx context.Context, c *tutti.Comm) error {
 			return finish(ctx, true, tutti.Irecv(c, []int{0}, 0, 0))
 		},
+		"timed recv": func(ctx context.Context, c *tutti.Comm) error {
+			for {
+				brief, cancel := context.WithTimeout(ctx, 5*time.Millisecond)
+				err := recvFrom(0)(brief, c)
+				if cancel(); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+					return err
+				}
+			}
+		},
 	}
 	for name, wait := range waits {
 		for _, nodes := range []int{1, 3} {
@@ -56,6 +65,57 @@ func TestShrinkBringsSurvivorsOutOfOtherCommunicators(t *testing.T) {
 				ranks[2].exits(t, promptly, 0)
 			})
 		}
+	}
+}
+
+// Rank 2 has sent in a call on the row that rank 1 never makes, since it has heard of the death by then.
+func TestCallsThatAFailureCutShortAreNoMismatch(t *testing.T) {
+	for _, closesFirst := range []bool{false, true} {
+		for _, nodes := range []int{1, 3} {
+			t.Run(fmt.Sprint(closesFirst, " on ", nodes), func(t *testing.T) {
+				t.Parallel()
+				ranks := job{size: 3, before: onNodes(nodes), main: func(ctx context.Context, world *tutti.Comm) error {
+					row, err := world.Split(ctx, min(world.Rank(), 1), 0)
+					if err = errors.Join(err, barrier(ctx, row)); world.Rank() == 2 {
+						err = errors.Join(err, tutti.Bcast(ctx, row, []int{1}, 1))
+					}
+					if ready(); world.Rank() == 0 {
+						return stayBusy()
+					}
+					if recvFrom(0)(ctx, world) == nil {
+						return errors.New("a dead rank has sent")
+					}
+					if closesFirst {
+						err = errors.Join(err, row.Close())
+					}
+					rest, failure := world.Shrink(ctx)
+					return errors.Join(err, failure, row.Close(), barrier(ctx, rest), rest.Close())
+				}}.start(t)
+				awaitReady(t, ranks...)
+				ranks[0].kill()
+				ranks[1].exits(t, promptly, 0)
+				ranks[2].exits(t, promptly, 0)
+			})
+		}
+	}
+}
+
+func TestShrinkDoesNotTakeAnAbortForADeath(t *testing.T) {
+	for _, nodes := range []int{1, 2, 3} {
+		t.Run(fmt.Sprint(nodes), func(t *testing.T) {
+			t.Parallel()
+			ranks := job{size: 3, before: onNodes(nodes), main: func(ctx context.Context, world *tutti.Comm) error {
+				if world.Rank() != 1 {
+					_, err := world.Shrink(ctx)
+					return blames(err, tutti.ErrAborted, 1)
+				}
+				time.Sleep(time.Second) // until the others wait, since news of an abort goes only to those who do
+				world.Abort(errors.New("no use going on"))
+				return nil
+			}}.start(t)
+			ranks[0].exits(t, 3*promptly, 0)
+			ranks[2].exits(t, promptly, 0)
+		})
 	}
 }
 

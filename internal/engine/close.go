@@ -34,7 +34,8 @@ func (c *Comm) Release() error {
 		return err
 	}
 	p, err := c.process, c.closeRequests()
-	if c.unusable == nil {
+	// After a failure elsewhere, the rank may well have left out calls that the others have made here.
+	if c.unusable == nil && (c.setbacks == p.Setbacks.Load() || c.group.Failed()) {
 		if err = c.agreement.LastLook(); err != nil {
 			_ = c.Fail(err)
 		}

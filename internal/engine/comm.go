@@ -72,6 +72,7 @@ type core struct {
 	profiled                     *profile.Group     // nil until the first call
 	onClose                      func(broken error) // nil but on a world that has a profile
 	sharedLines                  [][]byte
+	setbacks                     uint64 // the process's, when it joined
 }
 
 // These bits give a communicator further contexts, which a program's receives do not match.

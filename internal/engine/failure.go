@@ -47,6 +47,9 @@ func (c *Comm) Explain(what string, err error) error {
 
 // Fail breaks the communicator, here and for all who wait for this rank in it. It returns err.
 func (c *Comm) Fail(err error) error {
+	if !errors.Is(err, fault.ErrMismatch) {
+		c.process.Setbacks.Add(1)
+	}
 	if c.unusable = err; c.onlyMessages { // the rest is other goroutines' to give up
 		c.group.Fail(err)
 		c.transport.Forget(c.id, err)
@@ -78,4 +81,6 @@ func (c *Comm) forget(cause error) {
 }
 
 // Abort ends the job. It leaves c alone, which another goroutine may be using.
-func (c *Comm) Abort(cause error) { c.process.Abort(cause, c.id, c.id|collectives, c.id|neighborhood) }
+func (c *Comm) Abort(cause error) {
+	c.process.Abort(cause, c.id, c.id|collectives, c.id|neighborhood, c.id|shrinking)
+}

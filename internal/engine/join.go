@@ -85,7 +85,7 @@ func Join(p *process.Process, l Location, spec Spec) *Comm {
 	_, neighbours := spec.here(p)
 	size := spec.members.Len()
 	c := &Comm{rank: spec.members.Index(p.Rank), size: size, core: &core{
-		process: p, id: l.ID, Members: spec.Members, transport: spec.Transport, fellBack: l.lacks != nothing,
+		process: p, id: l.ID, Members: spec.Members, transport: spec.Transport, fellBack: l.lacks != nothing, setbacks: p.Setbacks.Load(),
 		group:   p.Node.Join(l.group, neighbours, slices.Index(neighbours, p.Node.Rank)),
 		history: agree.History{Record: new(agree.Record), Name: agree.Name(l.ID), Rank: p.Rank, Size: size, Blame: p.Blame},
 	}}

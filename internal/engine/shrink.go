@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -27,6 +28,7 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 	case err == nil:
 		_ = c.Fail(errShrinking)
 	}
+	c.process.Setbacks.Add(1)
 	c.process.LetGo(c.id)
 	s := &shrinker{Comm: c, ctx: ctx}
 	made, err := s.shrink()
@@ -34,6 +36,10 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 		made.isWorld, c.isWorld = c.isWorld, false
 	} else if s.told > 0 {
 		c.process.TellOfShrink(0, 0)
+	}
+	if errors.Is(err, fault.ErrAborted) && c.size > 1 { // or the others would take this rank for dead, and go on
+		c.process.Node.Abort(err)
+		c.transport.Forget(c.id|shrinking, err)
 	}
 	return made, errors.Join(err, c.Release())
 }
@@ -62,6 +68,9 @@ type shrinker struct {
 type survivors = []consensus.Entry[Location]
 
 func (s *shrinker) shrink() (*Comm, error) {
+	if errors.Is(s.unusable, fault.ErrAborted) {
+		return nil, s.unusable
+	}
 	agreed, err := consensus.Run(consensus.Config[Location]{
 		Rank: s.rank, Size: s.size, Send: s.send, Receive: s.receive, Wait: s.wait,
 		// A location that goes unused is never freed, since ranks beyond a cut may have taken it up.
@@ -124,7 +133,7 @@ func (s *shrinker) wait(member int, request *transport.Request) error {
 	err := policy.Until(s.ctx, g.Mail(g.Rank), func() bool { s.transport.Poll(); return request.Done.Load() }, func() error {
 		s.told = p.TellOfShrink(s.id, s.told)
 		if near && p.OverShm && g.Departed(slices.Index(g.Members, local)) {
-			return consensus.ErrGone
+			return cmp.Or(g.Aborted(), consensus.ErrGone)
 		}
 		return g.Aborted()
 	}, func() int { return rank })
@@ -133,6 +142,8 @@ func (s *shrinker) wait(member int, request *transport.Request) error {
 		return err
 	case errors.Is(request.Err, fault.ErrDescriptors): // the member is still there
 		return request.Err
+	case errors.Is(request.Err, fault.ErrAborted):
+		return request.Err
 	}
-	return consensus.ErrGone
+	return cmp.Or(g.Aborted(), consensus.ErrGone)
 }

@@ -83,6 +83,10 @@ func (e *Endpoint) withdraw(b *Batch, cause error) error {
 	if _, can := e.Transport.(network.Canceller); !can {
 		return cause
 	}
+	// A loop of brief receives is polling, and none of them waits long enough to learn that its peer is blocked.
+	if over, err := e.Test(b); over || err != nil {
+		return err
+	}
 	if e.Cancel(b) {
 		return Withdrawn{cause}
 	}

@@ -44,6 +44,7 @@ type Process struct {
 	NamedWorld atomic.Bool   // a host's communicator has been given that name
 	FellBack   sync.Once     // reports that shared memory has run out
 	Serial     atomic.Uint64 // counts the communicators that this rank has made an id for
+	Setbacks   atomic.Uint64 // counts its Shrinks, and its failures other than mismatches
 
 	shrinks shrinks
 	comms   atomic.Int64 // those that are open; the rank leaves the job with the last
