@@ -141,6 +141,23 @@ func TestARankFarAheadIsFoundOut(t *testing.T) {
 	}
 }
 
+func TestCallBeyondAFirstBarrierIsNotTakenForThatBarrier(t *testing.T) {
+	var sent sync.WaitGroup
+	sent.Add(1)
+	err := job{Size: 2, Nodes: []int{0, 1}}.run(func(ctx context.Context, world *tutti.Comm) error {
+		c, err := world.Dup(ctx)
+		if err = errors.Join(err, c.Barrier(ctx)); world.Rank() == 0 {
+			defer sent.Done()
+			return errors.Join(err, tutti.Bcast(ctx, c, []int{1}, 0), c.Close())
+		}
+		sent.Wait()
+		return errors.Join(err, fails(c.Close(), tutti.ErrMismatch, "call 2 on", "rank 1 closed instead, rank 0 went on to bcast"))
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAMismatchThatOnlyCloseFindsIsLogged(t *testing.T) {
 	log := new(strings.Builder)
 	var sent sync.WaitGroup

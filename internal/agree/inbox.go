@@ -61,9 +61,11 @@ func (n *Inbox) Hear(heard network.Notice) {
 		if c.id != id || heard.Number > 0 {
 			continue
 		}
-		// In any other call the sender waits, and finds out by itself.
-		if n.late = cmp.Or(n.late, c.history.Stray(heard.Peer, theirs)); n.late == nil && c.history.Follows(theirs) && theirs.OneWay() {
-			n.late = c.history.Unmatched(heard.Peer, theirs, true)
+		// Follows is asked first, since barriers at a communicator's start have the same digest as the call after them.
+		if !c.history.Follows(theirs) {
+			n.late = cmp.Or(n.late, c.history.Stray(heard.Peer, theirs))
+		} else if theirs.OneWay() { // in any other call the sender waits, and finds out by itself
+			n.late = cmp.Or(n.late, c.history.Unmatched(heard.Peer, theirs, true))
 		}
 	}
 }
