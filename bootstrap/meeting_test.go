@@ -228,7 +228,11 @@ func TestOnlyRanksWithTheSecretGetIntoTheRendezvous(t *testing.T) {
 		defer conn.Close()
 		_, _ = conn.Write([]byte(noise)) // the creator may have hung up
 	}
-	if err := newRendezvous(t, 1, name, "wrong").arrive(t.Context()); !errors.Is(err, fault.ErrLost) {
+	stranger := newRendezvous(t, 1, name, "wrong")
+	if err := stranger.arrive(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := stranger.receive(); !errors.Is(err, fault.ErrLost) {
 		t.Errorf("a client with the wrong secret got %v", err)
 	}
 	if err := newRendezvous(t, 2, name, "right").arrive(t.Context()); err != nil {

@@ -32,6 +32,7 @@ type rendezvous struct {
 	goroutines bool
 
 	creator *net.UnixConn // a client's connection
+	refusal error         // why the creator has not let it in
 
 	listener *net.UnixListener // the creator's
 	mu       sync.Mutex
@@ -43,7 +44,7 @@ type rendezvous struct {
 // creatorID is the creator's ID in proofs, which no rank has.
 const creatorID = -2
 
-// arrive returns when this rank is the creator, or the creator knows of it.
+// arrive returns when this rank is the creator, or the creator knows of it or has refused it.
 func (r *rendezvous) arrive(ctx context.Context) (err error) {
 	for ctx.Err() == nil {
 		if r.listener, err = net.ListenUnix(r.address.Net, r.address); err == nil {
@@ -67,28 +68,34 @@ func (r *rendezvous) arrive(ctx context.Context) (err error) {
 }
 
 func (r *rendezvous) introduce(ctx context.Context) error {
-	_, err := peerOfSameUser(r.creator)
-	if err == nil {
-		err = dial.Identity{Secret: r.secret, ID: r.rank}.Prove(ctx, r.creator, creatorID)
+	if _, err := peerOfSameUser(r.creator); err != nil {
+		return notLetIn(err)
 	}
+	err := dial.Identity{Secret: r.secret, ID: r.rank}.Prove(ctx, r.creator, creatorID)
 	if err == nil {
 		defer context.AfterFunc(ctx, func() { r.creator.Close() })()
 		_, err = r.creator.Read(make([]byte, 1))
 	}
 	if err != nil {
-		return fault.New(fault.ErrLost, "was not let in at the node's socket: %v", err)
+		r.refusal = notLetIn(err) // kept until the creator has had its turn to say why
 	}
 	return nil
+}
+
+func notLetIn(cause error) error {
+	return fault.New(fault.ErrLost, "was not let in at the node's socket: %v", cause)
 }
 
 func (r *rendezvous) accept(ctx context.Context, listener *net.UnixListener) {
 	for {
 		conn, err := listener.AcceptUnix()
 		if err != nil {
-			listener.Close() // so that clients hear of it
-			if !errors.Is(err, net.ErrClosed) {
-				r.fail(fmt.Errorf("cannot let the node's other ranks in (%w); raise ulimit -n", err))
+			if shortage := fault.Shortage(err); shortage != nil {
+				r.fail(fmt.Errorf("cannot let the node's other ranks in, since it %w", shortage))
+			} else if !errors.Is(err, net.ErrClosed) {
+				r.fail(fmt.Errorf("cannot let the node's other ranks in: %w", err))
 			}
+			listener.Close() // so that clients hear of it
 			return
 		}
 		go func() {
@@ -168,6 +175,9 @@ func (r *rendezvous) handOut(layout func(ranks int) mpool.Config) (Job, error) {
 
 // receive takes what handOut has sent.
 func (r *rendezvous) receive() (job Job, err error) {
+	if r.refusal != nil {
+		return job, r.refusal
+	}
 	length, rights := make([]byte, 4), make([]byte, unix.CmsgSpace(4))
 	_, n, _, _, err := r.creator.ReadMsgUnix(length, rights)
 	if errors.Is(err, io.EOF) {

@@ -3,6 +3,7 @@ package test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -33,6 +34,21 @@ func TestRootThatRunsOutOfDescriptorsSaysSoAtOnce(t *testing.T) {
 	ranks[0].exits(t, 3*promptly, 1, "has run out of file descriptors, of which it may have 16; raise ulimit -n")
 	if log := ranks[0].stderr(); strings.Contains(log, "TUTTI_JOB_KEY") {
 		t.Error(log)
+	}
+}
+
+// Each limit stops the start at another step, and whichever rank holds the node's socket may be the first to meet it.
+func TestEveryRankHearsThatDescriptorsEndedTheStart(t *testing.T) {
+	for limit := uint64(14); limit <= 24; limit++ {
+		t.Run(fmt.Sprint(limit), func(t *testing.T) {
+			ranks := job{size: 8, main: barrier, before: func(int) error { return limitDescriptors(limit) }}.start(t)
+			for _, rank := range ranks {
+				<-rank.exited
+				if log := rank.stderr(); strings.Contains(log, "was not let in") || strings.Count(log, "\n") > 1 {
+					t.Error(log)
+				}
+			}
+		})
 	}
 }
 

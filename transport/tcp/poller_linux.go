@@ -1,7 +1,7 @@
 package tcp
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
 	"sync"
@@ -28,7 +28,7 @@ type gate struct {
 
 func (p *poller) open() (err error) {
 	if p.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err == nil {
-		if err = errors.Join(p.background.open(), p.foreground.open()); err == nil {
+		if err = cmp.Or(p.background.open(), p.foreground.open()); err == nil {
 			return nil
 		}
 		p.interrupt()
