@@ -77,6 +77,7 @@ func TestBadCommandLineGetsOneLine(t *testing.T) {
 		"run -n":                "needs an argument",
 		"run -n 2 --bogus true": "see tutti run --help",
 		"run -n 0 --dry-run x":  "from 1 to",
+		"run --min-ranks 0 x":   "from 1 to",
 		"mpi -n 2 ./app":        "mpirun -n 4 tutti mpi",
 		"bench -n 0":            "from 1 to",
 		"bench --sizes 8,1Q":    `"1Q" is not a size`,

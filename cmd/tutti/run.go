@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +45,12 @@ the first rank to fail; one that aborted counts last.`,
 	flags.StringArrayVarP(&job.Export, "export", "x", nil, "give the ranks `VAR`, or VAR=value; may be repeated")
 	flags.BoolVar(&job.TagOutput, "tag-output", false, "start each line of output with its rank")
 	flags.BoolVar(&job.KeepGoing, "keep-going", false, "let the other ranks run on when one fails")
-	flags.IntVar(&job.MinRanks, "min-ranks", 0, "keep going, and succeed if at least `N` ranks do")
+	flags.Func("min-ranks", "keep going, and succeed if at least `N` ranks do", func(text string) (err error) {
+		if job.MinRanks, err = strconv.Atoi(text); err == nil && job.MinRanks == 0 {
+			return errors.New("give a number from 1 to the job's ranks") // 0 would not even keep going
+		}
+		return err
+	})
 	flags.BoolVar(&dryRun, "dry-run", false, "print each rank's host, and start nothing")
 	return cmd
 }
