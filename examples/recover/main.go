@@ -42,20 +42,27 @@ func run(ctx context.Context) error {
 	}
 	// A call may succeed on some ranks and fail on others. A rank whose last call has succeeded just closes, and the
 	// others' Shrink goes on without it.
-	sum, err := solve(ctx, world)
-	for errors.Is(err, tutti.ErrLost) || errors.Is(err, tutti.ErrBroken) {
+	for err = finish(ctx, world); err != nil; err = finish(ctx, world) {
+		if !errors.Is(err, tutti.ErrLost) && !errors.Is(err, tutti.ErrBroken) {
+			world.Abort(err) // if it only exited, the others would recover, and each meet the same error in turn
+		}
 		if world, err = world.Shrink(ctx); err != nil {
 			return err
 		}
-		sum, err = solve(ctx, world)
 	}
+	return world.Close()
+}
+
+// finish returns nil only once the result is out, so a death at the last moment may repeat that but cannot lose it.
+func finish(ctx context.Context, world *tutti.Comm) error {
+	sum, err := solve(ctx, world)
 	if err != nil {
 		return err
 	}
 	if world.Rank() == 0 {
 		fmt.Printf("%d ranks finished, and the sum is %d\n", world.Size(), sum)
 	}
-	return world.Close()
+	return world.Barrier(ctx)
 }
 
 // solve goes on from the last checkpoint. Each step's terms are dealt out to however many ranks are left.
