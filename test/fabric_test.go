@@ -61,6 +61,8 @@ func TestOnFabrics(t *testing.T) {
 			t.Run("DeviceWithoutItsFileIsPassedOver", f.missingFile)
 		case "ofi_tcp", "ofi2_tcp", "ucx_tcp":
 			t.Run("OneThatCarriesNothingIsGivenUp", f.carriesNothing)
+		case "ucx_shm":
+			t.Run("IsNotChosenUnasked", f.sharedMemoryUnasked)
 		case "psm3":
 			t.Run("SitesKeyPrevails", f.sitesKey)
 		}
@@ -174,6 +176,27 @@ func (f fabricJob) killed(t *testing.T) {
 	for _, survivor := range ranks[:victim] {
 		survivor.exits(t, 3*promptly, 0)
 	}
+}
+
+// A rank that dies in UCX's shared memory can block its peers' queues, so the data must go by the network.
+func (f fabricJob) sharedMemoryUnasked(t *testing.T) {
+	const n = 1 << 20
+	carried := func() (bytes int) {
+		table, _ := os.ReadFile("/proc/net/dev") // without it, the count stays too low
+		_, line, _ := strings.Cut(string(table), " lo:")
+		_, _ = fmt.Sscan(line, &bytes)
+		return bytes
+	}
+	f.of(2, func(ctx context.Context, world *tutti.Comm) error {
+		before := carried()
+		if err := inTurn(barrier, shift(n), barrier)(ctx, world); err != nil {
+			return err
+		}
+		if bytes := carried() - before; bytes < 8*n {
+			return fmt.Errorf("the network has carried %d bytes of %d", bytes, 8*n)
+		}
+		return nil
+	}, func(int) error { return os.Unsetenv("UCX_TLS") }).run(t)
 }
 
 func (f fabricJob) stopped(t *testing.T) {
