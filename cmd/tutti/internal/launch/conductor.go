@@ -183,7 +183,7 @@ func (c *conductor) finish(tagged bool) int {
 		if c.relays.Wait(); c.cutOff.Load() && summary.status == 0 && summary.reasons == nil {
 			summary.add(failure{Status: statusFailed, Why: "the job's output is incomplete: a host was lost before it had sent all"})
 		}
-		if c.out.close(summary.reasons); c.out.lost() != nil {
+		if c.out.close(summary); c.out.lost() != nil {
 			summary.add(failure{Status: statusFailed})
 		}
 	})

@@ -29,6 +29,7 @@ type failureSummary struct {
 	ending   bool     // ranks that fail from now on are likely to be victims
 	reasons  []string // printed after the ranks' output
 	finished int      // ranks that have exited with status 0
+	success  string   // the last line of a job that has recovered, unless its output is lost
 }
 
 // add reports whether the failure is news.
@@ -53,9 +54,10 @@ func (s *failureSummary) conclude(p *plan) {
 	if p.MinRanks == 0 || s.status == 0 || s.ending {
 		return
 	}
-	verdict := "failed"
+	count := fmt.Sprintf("%d of %d ranks finished, and --min-ranks is %d", s.finished, p.Size, p.MinRanks)
 	if s.finished >= p.MinRanks {
-		s.status, verdict = 0, "succeeded"
+		s.status, s.success = 0, "the job has succeeded: "+count
+	} else {
+		s.reasons = append(s.reasons, "the job has failed: "+count)
 	}
-	s.reasons = append(s.reasons, fmt.Sprintf("the job has %s: %d of %d ranks finished, and --min-ranks is %d", verdict, s.finished, p.Size, p.MinRanks))
 }

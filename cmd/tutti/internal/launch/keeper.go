@@ -249,10 +249,10 @@ func (k *keeper) enter(s stage, d time.Duration) { k.stage, k.alarm = s, time.Af
 
 // finish delivers the rest of the output. It waits as long as the reader likes, unless the job was interrupted.
 func (k *keeper) finish() {
-	delivered := make(chan struct{})
+	delivered, summary := make(chan struct{}), k.failureSummary
 	go func() {
 		defer close(delivered)
-		k.out.close(k.reasons)
+		k.out.close(summary)
 	}()
 	var giveUp <-chan time.Time
 	for orphaned := k.orphaned; ; {

@@ -64,13 +64,16 @@ func (o *output) pipeTo(dst *sink, rank int) (*os.File, error) {
 }
 
 // close delivers what the pipes hold, and then the launcher's own messages.
-func (o *output) close(messages []string) {
+func (o *output) close(summary failureSummary) {
 	for _, s := range o.streams {
 		s.stop()
 	}
 	o.relays.Wait()
+	messages := summary.reasons
 	if err := o.lost(); err != nil {
 		messages = append(messages, fmt.Sprintf("the job's output is incomplete: %v", err))
+	} else if summary.status == 0 && summary.success != "" {
+		messages = append(messages, summary.success)
 	}
 	for _, message := range messages {
 		o.stderr.write(&source{}, []byte("tutti: "+message+"\n"))

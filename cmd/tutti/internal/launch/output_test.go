@@ -117,4 +117,12 @@ func TestFullDiskFailsTheJob(t *testing.T) {
 		status: 1,
 		stderr: "tutti: the job's output is incomplete: write /dev/stdout: no space left on device\n",
 	})
+
+	const losesOne = `[ $TUTTI_RANK = 1 ] && exit 7; echo result`
+	for _, job := range []Job{script(2, losesOne), onHosts(script(2, losesOne))} {
+		job.Stdout, job.MinRanks = full, 1
+		if got := run(t, job); got.status == 0 || strings.Contains(got.stderr, "succeeded") {
+			t.Errorf("with --min-ranks, got %#v", got)
+		}
+	}
 }
