@@ -38,12 +38,12 @@ func TestEverySettingReachesItsField(t *testing.T) {
 		"TUTTI_SHM_BACKING=file", "TUTTI_SHM_PER_RANK=8M", "TUTTI_SINGLE_COPY=Off", "TUTTI_START_TIMEOUT=90",
 		"TUTTI_ROOT=[::1]:9", "TUTTI_HOST=cn2-ib", "TUTTI_NET=ib0", "TUTTI_PORTS=7-8", "TUTTI_ALGORITHM=ring",
 		"TUTTI_SERVE=Bcast, scan", "TUTTI_SERVE_WITH_GPU=1", "TUTTI_STALL_WARNING=2m", "TUTTI_VERBOSE=1", "TUTTI_STATS=yes",
-		"TUTTI_PKEY=0x80A0", "TUTTI_LINK_TIMEOUT=5s").Settings
+		"TUTTI_PKEY=0x80A0", "TUTTI_LINK_TIMEOUT=5s", "TUTTI_SERVICE_LEVEL=010", "TUTTI_TRAFFIC_CLASS=0x6A").Settings
 	want := Settings{
 		Rank: 0, Size: 5, JobKey: "a=b", Node: "cn2", Transports: []string{"shm", "tcp"}, Backings: []string{"file"},
 		ShmPerRank: 8 << 20, SingleCopy: "off", StartTimeout: 90 * time.Second, StallWarning: 2 * time.Minute,
 		Verbose: true, Stats: true, Root: "[::1]:9", Host: "cn2-ib", Net: "ib0", Ports: "7-8", Algorithms: "ring",
-		Serve: []string{"bcast", "scan"}, ServeWithGPU: true, PKey: 0xa0, LinkTimeout: 5 * time.Second,
+		Serve: []string{"bcast", "scan"}, ServeWithGPU: true, PKey: 0xa0, LinkTimeout: 5 * time.Second, ServiceLevel: 10, TrafficClass: 106,
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
@@ -54,7 +54,7 @@ func TestBadValueIsAnErrorThatNamesTheSetting(t *testing.T) {
 	for _, entry := range []string{
 		"TUTTI_RANK=-1", "TUTTI_RANK=one", "TUTTI_SIZE=0", "TUTTI_TRANSPORT=shm,", "TUTTI_SHM_BACKING=heap",
 		"TUTTI_SHM_PER_RANK=1M", "TUTTI_SHM_PER_RANK=2G", "TUTTI_SHM_PER_RANK=lots", "TUTTI_SINGLE_COPY=1",
-		"TUTTI_START_TIMEOUT=0", "TUTTI_START_TIMEOUT=soon", "TUTTI_VERBOSE=2",
+		"TUTTI_START_TIMEOUT=0", "TUTTI_START_TIMEOUT=soon", "TUTTI_VERBOSE=2", "TUTTI_SERVICE_LEVEL=16", "TUTTI_TRAFFIC_CLASS=0x100",
 	} {
 		name, _, _ := strings.Cut(entry, "=")
 		if _, err := Load([]string{entry}, nil); !errors.Is(err, fault.ErrArgument) || !strings.HasPrefix(err.Error(), name+": ") {

@@ -43,11 +43,15 @@ func number(least int) func(string) (int, error) {
 
 func upTo(most int) func(string) (int, error) {
 	return func(text string) (int, error) {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < 0 || n > most {
+		digits, base := strings.ToLower(text), 10
+		if hex, ok := strings.CutPrefix(digits, "0x"); ok { // as switches' manuals give a traffic class
+			digits, base = hex, 16
+		}
+		n, err := strconv.ParseInt(digits, base, 0)
+		if err != nil || n < 0 || int(n) > most {
 			return 0, fmt.Errorf("%q is not a whole number from 0 to %d", text, most)
 		}
-		return n, nil
+		return int(n), nil
 	}
 }
 
