@@ -61,6 +61,9 @@ func TestOnFabrics(t *testing.T) {
 			t.Run("DeviceWithoutItsFileIsPassedOver", f.missingFile)
 		case "ofi_tcp", "ofi2_tcp", "ucx_tcp":
 			t.Run("OneThatCarriesNothingIsGivenUp", f.carriesNothing)
+			for round := range 6 {
+				t.Run(fmt.Sprint("DeathInBulkLeavesTheSurvivorsTogether", round), f.survivorsStayTogether)
+			}
 		case "ucx_shm":
 			t.Run("IsNotChosenUnasked", f.sharedMemoryUnasked)
 		case "psm3":
@@ -197,6 +200,32 @@ func (f fabricJob) sharedMemoryUnasked(t *testing.T) {
 		}
 		return nil
 	}, func(int) error { return os.Unsetenv("UCX_TLS") }).run(t)
+}
+
+// The library may report the death before the control transport does, with a send to the dead rank still in its hands.
+func (f fabricJob) survivorsStayTogether(t *testing.T) {
+	const size, victim, n = 4, 3, 300_000
+	ranks := f.of(size, func(ctx context.Context, world *tutti.Comm) error {
+		err := collectives(1)(ctx, world)
+		for ready(); err == nil; {
+			var requests []*tutti.Request
+			for peer := range size {
+				requests = append(requests, tutti.Irecv(world, make([]int, n), peer, 0), tutti.Isend(world, make([]int, n), peer, 0))
+			}
+			err = tutti.WaitAll(ctx, requests...)
+		}
+		rest, err := world.Shrink(ctx)
+		if err == nil && rest.Size() != size-1 {
+			err = fmt.Errorf("%d ranks are left", rest.Size())
+		}
+		return errors.Join(err, rest.Close())
+	}).start(t)
+	awaitReady(t, ranks...)
+	time.Sleep(100 * time.Millisecond)
+	ranks[victim].kill()
+	for _, survivor := range ranks[:victim] {
+		survivor.exits(t, 3*promptly, 0)
+	}
 }
 
 func (f fabricJob) stopped(t *testing.T) {

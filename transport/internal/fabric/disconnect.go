@@ -64,6 +64,13 @@ func (t *Transport) disconnect(l *link) {
 			time.Sleep(pause)
 		}
 	}
+	// The device may have noticed a death before the control transport has, and closing it would cost all other links.
+	for start := time.Now(); t.device != nil && lending() && !l.released && time.Since(start) < patience; time.Sleep(pause) {
+		t.pollControl()
+		_, gone := t.cfg.Control.Gone(t.cfg.Context, l.Rank)
+		l.released = l.released || gone != nil
+		t.collect()
+	}
 	// What is left may yet be written, or be read and then believed by a peer that does not know of the end.
 	if l.in.stage == moving || lending() && !l.released {
 		t.shut(fmt.Errorf("the library would not end a transfer with rank %d, and had to be closed", l.Rank))
