@@ -26,7 +26,7 @@ var (
 )
 
 // TestChaos runs random programs while ranks are killed, stopped, signalled and cut off at random moments, start-up
-// included. Some run out of descriptors. With the build tags, some jobs run on UCX or on the mock of verbs, which may fail.
+// included. Some run out of descriptors. With the build tags, some jobs run on UCX, libfabric or the mock of verbs, which may fail.
 // Survivors shrink and go on. None may hang, get a wrong result, disagree on who is left, or leave anything behind.
 func TestChaos(t *testing.T) {
 	if isRank() {
@@ -67,13 +67,13 @@ func newChaos(seed uint64) *chaos {
 	for range 3 + c.random.IntN(3) {
 		c.nodes = append(c.nodes, c.random.IntN(nodes))
 	}
-	c.transport = []string{"tcp", "tcp", "verbs", "verbs", "ucx"}[c.random.IntN(5)]
+	c.transport = []string{"tcp", "tcp", "verbs", "verbs", "ucx", "ofi"}[c.random.IntN(6)]
 	if !(testbed.Fabric{Transport: c.transport}).IsBuilt() {
 		c.transport = "tcp"
 	}
 	c.unlucky, c.after = c.random.IntN(len(c.nodes)), c.moment()
 	switch call, kind := []string{"send", "read", "adapter", "ibv_reg_mr"}[c.random.IntN(4)], c.random.IntN(12); {
-	case kind == 0 && c.transport != "ucx":
+	case kind == 0 && (c.transport == "tcp" || c.transport == "verbs"):
 		c.mishap = useUpDescriptors
 	case kind < 4 && c.transport == "verbs":
 		c.mishap = func() error { return os.Setenv("MOCK_FAIL", call) }
@@ -90,7 +90,8 @@ func (c *chaos) job() job {
 		size: len(c.nodes), main: c.play,
 		env: []string{
 			fmt.Sprint("SEED=", c.seed), "TUTTI_START_TIMEOUT=3s", "TUTTI_LINK_TIMEOUT=2s", "GOMAXPROCS=2",
-			"TUTTI_TRANSPORT=shm," + c.transport, "UCX_TLS=tcp", "MOCK_FAIL=", []string{"TUTTI_SHM_PER_RANK=2M", "TUTTI_SHM_PER_RANK=4M"}[c.seed%2],
+			"TUTTI_TRANSPORT=shm," + c.transport, "UCX_TLS=tcp", "FI_PROVIDER=tcp", "MOCK_FAIL=",
+			[]string{"TUTTI_SHM_PER_RANK=2M", "TUTTI_SHM_PER_RANK=4M"}[c.seed%2],
 		},
 		before: func(rank int) error { return os.Setenv("TUTTI_NODE", strconv.Itoa(c.nodes[rank])) },
 	}
@@ -150,6 +151,7 @@ func (c *chaos) judge(t *testing.T, ranks []*process, killed []int, wasCut bool)
 		_, members, finished := strings.Cut(log, "finished with ")
 		switch {
 		case slices.Contains(killed, rank) && !strings.Contains(log, "wrong"), strings.Contains(log, "cannot start"):
+		case wasCut && strings.Contains(log, "was cut off from the others, and they have gone on without it"):
 		case rank == c.unlucky && c.mishap != nil && strings.Contains(log, "shrink: ") && !strings.Contains(log, "deadline"):
 		case finished && p.cmd.ProcessState.Success():
 			endings[members] = true
