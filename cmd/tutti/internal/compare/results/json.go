@@ -40,6 +40,10 @@ func WriteJSON(w io.Writer, report *bench.Report) error {
 }
 
 func parseJSON(path, text string) (*bench.Report, error) {
+	// Counting is far quicker than decoding. Inside a string the quotes would be escaped.
+	if strings.Count(text, `"microseconds"`) > mostResults {
+		return nil, fmt.Errorf("%s %w", path, errTooMany)
+	}
 	// The version comes first, since another one may mean anything by the rest.
 	var head struct{ Version int }
 	if err := decode(path, text, 0, &head); err != nil {

@@ -43,4 +43,8 @@ func TestTooManyResultsAreRefusedByTheLimitsName(t *testing.T) {
 	if !strings.Contains(fmt.Sprint(err), "f:100002: the row is beyond the limit of 100000 results") {
 		t.Errorf("got %v", err)
 	}
+	_, err = parse("f", `{"version":1,"results":[`+strings.Repeat(`{"microseconds":1},`, mostResults+1), 0)
+	if !strings.Contains(fmt.Sprint(err), "f is beyond the limit of 100000 results") {
+		t.Errorf("got %v", err)
+	}
 }

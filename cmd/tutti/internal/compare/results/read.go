@@ -23,6 +23,8 @@ const (
 	mostBytes   = 1 << 50
 )
 
+var errTooMany = fmt.Errorf("is beyond the limit of %d results; split the file", mostResults)
+
 // Read reads a saved report, or what OSU's or IMB's programs print. Ranks is the number that OSU's output lacks, or 0.
 func Read(path string, ranks int) (*bench.Report, error) {
 	text, err := textfile.Read(path, "file of results", largestFile)
@@ -77,7 +79,7 @@ func check(r bench.Result, number int) error {
 	}
 	switch {
 	case number > mostResults:
-		return fmt.Errorf("is beyond the limit of %d results; split the file", mostResults)
+		return errTooMany
 	case r.Op == "" || len(r.Samples) == 0:
 		return errors.New("lacks its op or its samples")
 	case r.Bytes < 0 || r.Bytes > mostBytes || r.Ranks < 1 || r.Ranks > mostRanks:
