@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -139,6 +140,9 @@ func (c *chaos) run(t *testing.T, mock string) {
 	}
 }
 
+// Now and then UCX's own TCP transport aborts a process whose peer has died. To the others that is one more death.
+var ucxGivesUp = regexp.MustCompile(`tcp_\w+\.c:\d+ +Assertion`)
+
 func (c *chaos) judge(t *testing.T, ranks []*process, killed []int, wasCut bool) {
 	endings := map[string]bool{}
 	for rank, p := range ranks {
@@ -151,6 +155,7 @@ func (c *chaos) judge(t *testing.T, ranks []*process, killed []int, wasCut bool)
 		_, members, finished := strings.Cut(log, "finished with ")
 		switch {
 		case slices.Contains(killed, rank) && !strings.Contains(log, "wrong"), strings.Contains(log, "cannot start"):
+		case len(killed) > 0 && ucxGivesUp.MatchString(log):
 		case wasCut && strings.Contains(log, "was cut off from the others, and they have gone on without it"):
 		case rank == c.unlucky && c.mishap != nil && strings.Contains(log, "shrink: ") && !strings.Contains(log, "deadline"):
 		case finished && p.cmd.ProcessState.Success():
