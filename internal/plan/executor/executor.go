@@ -3,6 +3,7 @@ package executor
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tutti/tutti/coll"
 	"github.com/tutti/tutti/internal/agree"
@@ -81,15 +82,19 @@ func (e *Executor) Start(p *plan.Plan, call *coll.Call) error {
 	return nil
 }
 
-// leastShared is the length from which a leader holds its segments in shared memory. The network then works on the very
-// bytes that the leader lends its neighbours. Below it, the copy that this saves does not pay for the mappings.
+// leastShared is the length from which a leader holds its segments in shared memory, if it hands them on. The network
+// then works on the very bytes that the leader lends. Below it, the copy that this saves does not pay for the mappings.
 const leastShared = 64 << 10
+
+func lendsHeld(s plan.Step) bool {
+	return s.Verb == plan.Post && s.A.Area == plan.Held && s.Loan != plan.NoLoan
+}
 
 func (e *Executor) reserve() (err error) {
 	const line = 64
 	own, inbox, held := e.plan.Room()
 	own, inbox = plan.DivideUp(own, line)*line, plan.DivideUp(inbox, line)*line
-	isShared := held >= leastShared && e.cfg.Port != nil
+	isShared := held >= leastShared && slices.ContainsFunc(e.plan.Loop, lendsHeld)
 	if isShared {
 		if e.areas[plan.Held], err = e.shared.Reserve(held); err != nil {
 			return err
