@@ -85,6 +85,9 @@ func (t *tree) down(data []byte) (_ []byte, err error) {
 // combine returns the first member's values, with those of all others merged into them. They must hold no pointers.
 func combine[T any](t *tree, own []T, merge func(into, other *T)) ([]T, error) {
 	values := func(data []byte) []T {
+		if len(data) == 0 {
+			return nil
+		}
 		return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(own[0])))
 	}
 	err := t.up(func(data []byte) error {
