@@ -63,8 +63,8 @@ func On(t *testing.T, fabrics []Fabric, test func(*testing.T, Fabric)) {
 			if f.Emulated() && (testing.Short() || Race) {
 				t.Skip("the guest is slow")
 			}
-			if f.Name == "psm3" && Race {
-				t.Skip("closing takes seconds, and the other providers run the same Go code")
+			if Race && slices.Contains([]string{"ofi_shm", "ofi2_tcp", "psm3", "ucx_shm"}, f.Name) {
+				t.Skip("its transport runs the same Go code on another fabric")
 			}
 			self, err := os.Executable()
 			if err != nil {

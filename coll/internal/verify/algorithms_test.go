@@ -113,8 +113,15 @@ func eachCandidate(t *testing.T, test func(t *testing.T, c candidate, r *rand.Ra
 	}
 }
 
+func skipUnderRace(t *testing.T) {
+	if testbed.Race {
+		t.Skip("the verifier has one goroutine")
+	}
+}
+
 func mustVerify(t *testing.T, tr *trial, c string) {
 	t.Helper()
+	skipUnderRace(t)
 	if err := verify(tr, byMessages(tr.kind, c, tr.size), claimOf(tr.kind, c), nil); err != nil {
 		t.Fatalf("%v, %v: %v", c, tr, err)
 	}

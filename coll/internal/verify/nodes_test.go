@@ -44,6 +44,7 @@ func sizedTrial(r *rand.Rand, kind coll.Kind, size int) *trial {
 
 func verifyOn(t *testing.T, tr *trial, cfg planner.Config, what any) {
 	t.Helper()
+	skipUnderRace(t)
 	claim := reorders
 	if cfg.Reproducible {
 		claim = fromTheLeft
