@@ -16,6 +16,14 @@
 MAKES(Comm_split, 4) MAKES(Comm_split_type, 5) MAKES(Comm_create, 3) MAKES(Cart_create, 6) MAKES(Cart_sub, 3)
 MAKES(Graph_create, 6) MAKES(Dist_graph_create, 9) MAKES(Dist_graph_create_adjacent, 10)
 
+TIMED_WORDS(Comm_create_group, 4, MANAGEMENT)
+{
+	making_for_some = true;
+	int code = HOST(Comm_create_group)(WORDS_4());
+	making_for_some = false;
+	return code;
+}
+
 static int freeing(int (*free_comm)(void *), void *place)
 {
 	handle outer = being_freed;

@@ -7,6 +7,7 @@
 #include "requests.h"
 
 _Thread_local handle being_freed;
+_Thread_local bool making_for_some;
 
 static int key;
 static atomic_ulong deletions; /* each may free a handle for reuse, and so empties every thread's cache */
@@ -46,7 +47,7 @@ static struct comm *unopened(uint64_t id)
 static int copy(handle handle, int key, void *extra, void *parent, void *child, int *copied)
 {
 	(void)handle, (void)key, (void)extra;
-	uint64_t id = comm_next_id(parent);
+	uint64_t id = making_for_some ? 0 : comm_next_id(parent);
 	if ((*copied = id != 0))
 		*(struct comm **)child = unopened(id);
 	return 0;

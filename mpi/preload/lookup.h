@@ -17,4 +17,8 @@ void lookup_note_child(handle parent, handle child);
  * Tutti's attribute has gone, and must not bring that back. */
 extern _Thread_local handle being_freed;
 
+/* This thread is in a call that only some of the parent's ranks make. Open MPI 4 copies attributes there as for a
+ * duplicate. If that counted as a child, the ranks would give all later ones different ids. */
+extern _Thread_local bool making_for_some;
+
 #endif

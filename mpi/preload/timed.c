@@ -33,7 +33,7 @@ RARE static int too_large(const char *name)
 	exit(127); /* as for a function that is missing: a program that ignores error codes would lose the message */
 }
 
-TIMED(Comm_dup, 2, MANAGEMENT) TIMED(Comm_dup_with_info, 3, MANAGEMENT) TIMED(Comm_create_group, 4, MANAGEMENT)
+TIMED(Comm_dup, 2, MANAGEMENT) TIMED(Comm_dup_with_info, 3, MANAGEMENT)
 TIMED(Intercomm_create, 6, MANAGEMENT) TIMED(Intercomm_merge, 3, MANAGEMENT)
 
 LARGE(Send, 6, POINT_TO_POINT, a2) LARGE(Ssend, 6, POINT_TO_POINT, a2) LARGE(Bsend, 6, POINT_TO_POINT, a2)

@@ -154,6 +154,13 @@ func TestAContextThatIsUsedAgainMeetsOtherRanks(t *testing.T) {
 	component.run(t, job{ranks: 3}, component.program(t, "requests"), "context_used_again").says(t, "bcast_init served=2 passed=0")
 }
 
+func TestACommunicatorOfSomeRanksDoesNotPartThemFromTheRest(t *testing.T) {
+	t.Parallel()
+	under(t, []host{ompi4, ompi5, mpich4}, func(t *testing.T, h host) {
+		h.run(t, job{ranks: 3}, h.program(t, "requests"), "after_create_group").servedAll(t, "iallreduce")
+	})
+}
+
 func TestPersistentRequestsBeyondThePoolGoToTheHost(t *testing.T) {
 	t.Parallel()
 	out := ompi4.run(t, job{}, ompi4.program(t, "requests"), "thousands")

@@ -313,6 +313,24 @@ static void context_used_again(void)
 	}
 }
 
+/* Only some ranks make a child of the world, and then all do. */
+static void after_create_group(void)
+{
+	MPI_Group world, pair;
+	MPI_Request request;
+	int sum;
+	start(MPI_THREAD_SINGLE);
+	if (rank < 2) {
+		MPI_Comm_group(WORLD, &world);
+		MPI_Group_incl(world, 2, (int[]){0, 1}, &pair);
+		MPI_Comm_create_group(WORLD, pair, 0, &comm);
+	}
+	MPI_Comm_dup(WORLD, &comm);
+	MPI_Iallreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, comm, &request);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	CHECK(sum == sum_of(0), "%d", sum);
+}
+
 /* Rank 0 is ahead by more of them than shared memory has room for. */
 static void thousands(void)
 {
@@ -397,6 +415,6 @@ int main(int argc, char **argv)
 	return run_case(argv[argc - 1], (struct test_case[]){
 		CASE(progress_in_recv), CASE(freed_while_running), CASE(opposite_orders), CASE(mixed_with_the_hosts), CASE(chaos),
 		CASE(in_the_background), CASE(mismatch), CASE(stalled), CASE(abandoned), CASE(context_used_again), CASE(thousands),
-		CASE(misuse), CASE(late_rank), {0},
+		CASE(misuse), CASE(late_rank), CASE(after_create_group), {0},
 	});
 }
