@@ -109,6 +109,7 @@ static void complete(struct set *set, struct own_request **link, int i, int stat
 		report(set, r, code, i, statuses);
 	else
 		operation_catch_up(&r->task.operation);
+	r->was_asked = set->keeps;
 	handle_put(set->handles, index, set->keeps ? r->handle : requests_complete(r));
 }
 
@@ -313,8 +314,12 @@ TIMED_FUNCTION(Startall, (int count, char *handles), (count, handles), POINT_TO_
 INTERPOSE(Request_free, (void *place))
 {
 	struct own_request *r = known_at(place, 0);
-	if (r && r->is_active)
+	if (r && r->is_active && !r->was_asked)
 		return refuse(r, "Request_free", is_active);
+	if (r && r->is_active && !r->task.is_persistent) {
+		handle_put(place, 0, requests_complete(r));
+		return 0;
+	}
 	if (r)
 		requests_forget(r);
 	return HOST(Request_free)(place);

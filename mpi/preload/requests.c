@@ -177,7 +177,7 @@ static void leave_use(struct own_request *r)
 void requests_start(struct own_request *r)
 {
 	task_start(&r->task);
-	r->is_active = true;
+	r->is_active = true, r->was_asked = false;
 }
 
 __attribute__((flatten)) bool requests_begin(handle word, const struct request *request, void *place, int *code)

@@ -11,6 +11,7 @@ struct own_request {
 	handle handle;
 	bool is_hosts;  /* it is only followed, and has no task */
 	bool is_active; /* started, and not yet completed by the program */
+	bool was_asked; /* MPI_Request_get_status or its kin has told the program of its end, so it may be freed */
 
 	/* For the call that has found it in an array. */
 	int index;

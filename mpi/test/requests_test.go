@@ -173,6 +173,6 @@ func TestPersistentRequestsBeyondThePoolGoToTheHost(t *testing.T) {
 func TestAnActiveRequestCannotBeStartedOrFreed(t *testing.T) {
 	t.Parallel()
 	under(t, []host{ompi4, component}, func(t *testing.T, h host) {
-		h.run(t, job{}, h.program(t, "requests"), "misuse").says(t, "barrier_init served=1 passed=0")
+		h.run(t, job{}, h.program(t, "requests"), "misuse").says(t, "barrier_init served=2 passed=0", "ibarrier served=1 passed=0")
 	})
 }

@@ -378,6 +378,19 @@ static void misuse(void)
 	MPI_Comm_free(&comm);
 	CHECK(deleted, "Open MPI deletes attributes at once");
 	CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS && MPI_Request_free(&request) == MPI_SUCCESS);
+
+	/* Once it is known to have ended, it may go without a wait. */
+	for (int persistent = 0; persistent < 2; persistent++) {
+		if (persistent) {
+			INIT(Barrier)(WORLD, MPI_INFO_NULL, &request);
+			MPI_Start(&request);
+		} else {
+			MPI_Ibarrier(WORLD, &request);
+		}
+		for (int ended = false; !ended;)
+			MPI_Request_get_status(request, &ended, MPI_STATUS_IGNORE);
+		CHECK(MPI_Request_free(&request) == MPI_SUCCESS && request == MPI_REQUEST_NULL);
+	}
 }
 
 /* Only the last rank is slow. Rank 0 waits for it in a pair, and the others then wait for both in the world. */
