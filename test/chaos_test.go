@@ -140,8 +140,11 @@ func (c *chaos) run(t *testing.T, mock string) {
 	}
 }
 
-// Now and then UCX's own TCP transport aborts a process whose peer has died. To the others that is one more death.
-var ucxGivesUp = regexp.MustCompile(`tcp_\w+\.c:\d+ +Assertion`)
+// Seldom, a library crashes a process whose peer has died. To the others that is one more death. The manual has these two.
+var knownCrashes = map[string]*regexp.Regexp{
+	"ucx": regexp.MustCompile(`tcp_\w+\.c:\d+ +Assertion`),
+	"ofi": regexp.MustCompile(`SIGSEGV.*\n.* addr=0x0\n(?:.*\n){5}.*_Cfunc_native_start(?:.*\n){6}.*\(\*Transport\)\.fetch\(`),
+}
 
 func (c *chaos) judge(t *testing.T, ranks []*process, killed []int, wasCut bool) {
 	endings := map[string]bool{}
@@ -155,7 +158,7 @@ func (c *chaos) judge(t *testing.T, ranks []*process, killed []int, wasCut bool)
 		_, members, finished := strings.Cut(log, "finished with ")
 		switch {
 		case slices.Contains(killed, rank) && !strings.Contains(log, "wrong"), strings.Contains(log, "cannot start"):
-		case len(killed) > 0 && ucxGivesUp.MatchString(log):
+		case len(killed) > 0 && knownCrashes[c.transport] != nil && knownCrashes[c.transport].MatchString(log):
 		case wasCut && strings.Contains(log, "was cut off from the others, and they have gone on without it"):
 		case rank == c.unlucky && c.mishap != nil && strings.Contains(log, "shrink: ") && !strings.Contains(log, "deadline"):
 		case finished && p.cmd.ProcessState.Success():
