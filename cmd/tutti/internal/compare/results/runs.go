@@ -10,19 +10,10 @@ import (
 
 // Merged returns the report with one result for each cell, set-up and method that it has several runs of.
 func Merged(r *bench.Report) *bench.Report {
-	var order []measurement
-	runs := map[measurement][]bench.Result{}
-	for _, result := range r.Results {
-		k := measurementOf(result)
-		if runs[k] == nil {
-			order = append(order, k)
-		}
-		runs[k] = append(runs[k], result)
-	}
 	merged := *r
 	merged.Results = nil
-	for _, k := range order {
-		merged.Results = append(merged.Results, bench.Merge(runs[k]))
+	for _, runs := range GroupBy(r.Results, measurementOf) {
+		merged.Results = append(merged.Results, bench.Merge(runs))
 	}
 	return &merged
 }
@@ -63,13 +54,8 @@ func AtLikeDistances(runs []bench.Result) []bench.Result {
 			}
 		}
 	}
-	first := map[measurement]int{}
-	for i, run := range slices.Backward(runs) {
-		first[measurementOf(run)] = i
-	}
-	kept := slices.DeleteFunc(slices.Clone(runs), func(r bench.Result) bool { return usual[r.Cell] > 0 && !topo.AreAlike(r.Distance, usual[r.Cell]) })
-	slices.SortStableFunc(kept, func(a, b bench.Result) int { return first[measurementOf(a)] - first[measurementOf(b)] })
-	return kept
+	inOrder := slices.Concat(GroupBy(runs, measurementOf)...)
+	return slices.DeleteFunc(inOrder, func(r bench.Result) bool { return usual[r.Cell] > 0 && !topo.AreAlike(r.Distance, usual[r.Cell]) })
 }
 
 func fewestNear(runs []bench.Result, distance float64) int {
