@@ -140,9 +140,7 @@ func (s *shrinker) wait(member int, request *transport.Request) error {
 	switch {
 	case err != nil || request.Err == nil:
 		return err
-	case errors.Is(request.Err, fault.ErrDescriptors): // the member is still there
-		return request.Err
-	case errors.Is(request.Err, fault.ErrAborted):
+	case errors.Is(request.Err, fault.ErrDescriptors), errors.Is(request.Err, fault.ErrAborted): // neither is a death
 		return request.Err
 	}
 	return cmp.Or(g.Aborted(), consensus.ErrGone)
