@@ -75,11 +75,20 @@ func TestRankKilledAmidTrafficIsNamed(t *testing.T) {
 				}
 				return blames(err, tutti.ErrLost, 2)
 			}}.start(t)
-			awaitReady(t, ranks...)
-			ranks[2].kill()
-			ranks[0].exits(t, promptly, 0)
-			ranks[1].exits(t, promptly, 0)
+			outlive(t, ranks, 2)
 		})
+	}
+}
+
+// outlive kills one rank once all are ready. The others must then succeed promptly.
+func outlive(t *testing.T, ranks []*process, victim int) {
+	t.Helper()
+	awaitReady(t, ranks...)
+	ranks[victim].kill()
+	for rank, p := range ranks {
+		if rank != victim {
+			p.exits(t, promptly, 0)
+		}
 	}
 }
 

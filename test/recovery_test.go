@@ -59,10 +59,7 @@ func TestShrinkBringsSurvivorsOutOfOtherCommunicators(t *testing.T) {
 					}
 					return errors.Join(collectives(1)(ctx, rest), rest.Close())
 				}}.start(t)
-				awaitReady(t, ranks...)
-				ranks[0].kill()
-				ranks[1].exits(t, promptly, 0)
-				ranks[2].exits(t, promptly, 0)
+				outlive(t, ranks, 0)
 			})
 		}
 	}
@@ -91,10 +88,7 @@ func TestCallsThatAFailureCutShortAreNoMismatch(t *testing.T) {
 					rest, failure := world.Shrink(ctx)
 					return errors.Join(err, failure, row.Close(), barrier(ctx, rest), rest.Close())
 				}}.start(t)
-				awaitReady(t, ranks...)
-				ranks[0].kill()
-				ranks[1].exits(t, promptly, 0)
-				ranks[2].exits(t, promptly, 0)
+				outlive(t, ranks, 0)
 			})
 		}
 	}
