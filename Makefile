@@ -39,6 +39,8 @@ test: tools
 tools:
 	.ci/install-tools
 
+# The linter's cache is keyed by content but holds paths, so a checkout that shares it gets findings in another's files.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/build/lint-cache
 lint: tools
 	go vet ./...
 	go vet -C $(GENERATOR) ./...
