@@ -9,7 +9,9 @@
 #include "guest.h"
 #include "stepper.h"
 
-enum { ROUTES_PER_KIND = 64 }; /* as many as the engine keeps in all */
+/* A factorisation bcasts hundreds of lengths from each root, so routes are hashed. Calls that differ only in their
+ * listed blocks share a list, which is as long as the engine's own. */
+enum { LIST_BITS = 6, LISTS = 1 << LIST_BITS, ROUTES_PER_LIST = 64 };
 
 /* A plan, and the calls that it serves. */
 struct route {
@@ -17,6 +19,7 @@ struct route {
 	struct key {
 		size_t src_bytes, dst_bytes;
 		kernel *fold;
+		enum kind kind;
 		int root;
 		uint32_t element; /* its type, or the size that a function works on */
 		uint8_t overlap;
@@ -28,7 +31,7 @@ struct route {
 
 struct express {
 	struct go_express port;
-	struct route *routes[KINDS];
+	struct route *routes[LISTS];
 	struct run run; /* of a call that is made without waiting, */
 	char *scratch;  /* which cannot have this on the stack */
 };
@@ -45,8 +48,9 @@ static size_t listed_length(const struct call *call, int i)
 static bool serves(const struct route *route, const struct key *key, const struct call *call)
 {
 	const struct key *its = &route->key;
-	if (its->src_bytes != key->src_bytes || its->dst_bytes != key->dst_bytes || its->fold != key->fold || its->root != key->root ||
-	    its->element != key->element || its->overlap != key->overlap || its->by_function != key->by_function || its->commutes != key->commutes)
+	if (its->kind != key->kind || its->src_bytes != key->src_bytes || its->dst_bytes != key->dst_bytes || its->fold != key->fold ||
+	    its->root != key->root || its->element != key->element || its->overlap != key->overlap || its->by_function != key->by_function ||
+	    its->commutes != key->commutes)
 		return false;
 	for (int i = 0; route->lengths && i < 2 * width_of(call); i++)
 		if (route->lengths[i] != listed_length(call, i))
@@ -54,8 +58,15 @@ static bool serves(const struct route *route, const struct key *key, const struc
 	return true;
 }
 
-static struct route *find(struct route **first, const struct key *key, const struct call *call)
+static struct route **list_for(struct express *x, const struct key *key)
 {
+	uint64_t word = (key->src_bytes + key->dst_bytes) << 32 | (uint32_t)key->root << 8 | key->kind;
+	return &x->routes[word * 0x9e3779b97f4a7c15 >> (64 - LIST_BITS)];
+}
+
+static struct route *find(struct express *x, const struct key *key, const struct call *call)
+{
+	struct route **first = list_for(x, key);
 	for (struct route **link = first, *route; (route = *link); link = &route->next) {
 		if (!serves(route, key, call))
 			continue;
@@ -83,12 +94,12 @@ RARE static int learn(const struct call *call, const struct key *key)
 		free(route);
 		return TUTTI_OK;
 	}
-	struct route **link = &comm->express->routes[call->kind];
+	struct route **link = list_for(comm->express, key);
 	*route = (struct route){*link, *key, lengths ? (size_t *)((char *)(route + 1) + steps) : NULL, {.steps = (void *)(route + 1)}};
 	for (size_t i = 0; i < lengths; i++)
 		route->lengths[i] = listed_length(call, i);
 	*link = route;
-	for (int i = 0; i < ROUTES_PER_KIND && *link; i++)
+	for (int i = 0; i < ROUTES_PER_LIST && *link; i++)
 		link = &(*link)->next;
 	forget(link);
 	return engine_call(ENTRY_LEARN, &(struct plan_export){comm, is_first ? &comm->express->port : NULL, &route->plan});
@@ -96,7 +107,7 @@ RARE static int learn(const struct call *call, const struct key *key)
 
 static struct key key_of(const struct call *call)
 {
-	struct key key = {call->src.bytes, call->dst.bytes, .root = call->root, .overlap = call->in_place};
+	struct key key = {call->src.bytes, call->dst.bytes, .kind = call->kind, .root = call->root, .overlap = call->in_place};
 	if (!call->op)
 		return key;
 	key.overlap += call->in_place && call->dst.data != block_of(&call->src, call->comm->rank).data;
@@ -113,7 +124,7 @@ static const struct short_plan *plan_for(struct call *call, const struct key *ke
 	struct tutti_comm *comm = call->comm;
 	call->may_learn = comm->may_express && !call->gapped && (key->fold || key->by_function || !call->op);
 	if (call->may_learn && comm->express && is_admitted()) {
-		const struct route *route = find(&comm->express->routes[call->kind], key, call);
+		const struct route *route = find(comm->express, key, call);
 		if (route && stepper_is_ready(&comm->express->port, call))
 			return &route->plan;
 		call->may_learn = !route;
@@ -162,8 +173,8 @@ __attribute__((flatten)) int express_advance(struct attempt *attempt)
 
 void express_close(struct tutti_comm *comm)
 {
-	for (int kind = 0; kind < KINDS && comm->express; kind++)
-		forget(&comm->express->routes[kind]);
+	for (int i = 0; i < LISTS && comm->express; i++)
+		forget(&comm->express->routes[i]);
 	if (comm->express)
 		free(comm->express->scratch);
 	free(comm->express);

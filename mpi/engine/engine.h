@@ -18,7 +18,7 @@ typedef int engine_entry(void *arguments, char *error);
 /* These are the values of coll.Kind, and plan.Neighbor. */
 enum kind {
 	BARRIER, BCAST, REDUCE, ALLREDUCE, REDUCE_SCATTER, REDUCE_SCATTERV, SCAN, EXSCAN,
-	GATHER, GATHERV, SCATTER, SCATTERV, ALLGATHER, ALLGATHERV, ALLTOALL, ALLTOALLV, NEIGHBOR, KINDS
+	GATHER, GATHERV, SCATTER, SCATTERV, ALLGATHER, ALLGATHERV, ALLTOALL, ALLTOALLV, NEIGHBOR
 };
 
 /* A rule that says whether calls of so many bytes are left to the host MPI. */
