@@ -23,9 +23,14 @@ void comm_open(struct comm *comm, handle handle)
 	int inter;
 	host.Comm_test_inter(handle, &inter);
 	*comm = (struct comm){.handle = handle, .id = inter ? 0 : comm->id, .children = comm->children, .refusal = inter ? intercommunicator : NULL};
-	comm->work_left = session.settings.chooses && !inter && handle != host.world ? WORTH_SETTING_UP : 0;
 	host.Comm_rank(handle, &comm->rank);
 	host.Comm_size(handle, &comm->size);
+	if (!session.settings.chooses || inter || handle == host.world)
+		return;
+	if (comm->size == 1) /* the host's calls are then at most a copy */
+		comm->refusal = one_rank_a_node;
+	else
+		comm->work_left = WORTH_SETTING_UP;
 }
 
 int comm_combine(void *context, uint32_t *words, size_t count, bool by_maximum)

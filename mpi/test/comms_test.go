@@ -124,6 +124,7 @@ func TestByDefaultTheHostKeepsWhatItDoesFaster(t *testing.T) {
 		}
 		o := run("")
 		o.says(t, "allreduce served=69 passed=41 ", "passed_for_new_communicator=4:41")
+		o.says(t, "allgather served=0 passed=100 bytes=0 passed_for_one_rank_a_node=4:100")
 		o.servedAll(t, "barrier", "bcast")
 		run("", "TUTTI_REPRODUCIBLE=1").servedAll(t, "allreduce")
 		run(apart).says(t, "bcast served=0 passed=1 bytes=0 passed_for_one_rank_a_node=1M:1")

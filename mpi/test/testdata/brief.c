@@ -1,4 +1,4 @@
-/* Communicators that make few calls, many calls, and one long one. */
+/* Communicators that make few calls, many calls, and one long one; and one of a single rank. */
 #include "check.h"
 
 int main(void)
@@ -16,5 +16,9 @@ int main(void)
 	MPI_Comm_dup(MPI_COMM_WORLD, &comm);
 	MPI_Bcast(data, sizeof data, MPI_CHAR, 0, comm);
 	MPI_Comm_free(&comm);
+	for (int call = 0, own; call < 100; call++) {
+		MPI_Allgather(&call, 1, MPI_INT, &own, 1, MPI_INT, MPI_COMM_SELF);
+		CHECK(own == call);
+	}
 	return MPI_Finalize();
 }
