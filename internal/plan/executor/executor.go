@@ -69,7 +69,8 @@ func (e *Executor) Start(p *plan.Plan, call *coll.Call) error {
 	if e.gaps != nil {
 		e.gaps.begin(p, call, e.cfg.Port != nil && e.cfg.Port.SingleCopy())
 	}
-	e.streams = p.Output > e.cfg.LongestCached
+	replacesInput := call.InPlace && len(call.Src.Bytes) >= p.Output // whose lines have just been read into the cache
+	e.streams = p.Output > e.cfg.LongestCached && !replacesInput
 	if p.Scratch > 0 || p.Segments > 0 {
 		if err := e.reserve(); err != nil {
 			return err
