@@ -14,7 +14,7 @@ import (
 type Express struct {
 	Cursor, Postings, Seen, Record uintptr
 	Segment, Acks, Rings           uintptr
-	Bell, Failure                  uintptr
+	Posted, Passed, Failure        uintptr
 	EagerBuffers                   uint64 // the offset of this member's in the segment, or 0
 	Depth, Stride                  uint32
 	Crowded                        bool
@@ -30,7 +30,7 @@ func (p *Port) Express(pinner *runtime.Pinner) Express {
 		Cursor: at(unsafe.Pointer(p.Cursor)), Postings: at(unsafe.Pointer(&p.postings[0])), Seen: at(unsafe.Pointer(&p.seen[0])),
 		Record: at(unsafe.Pointer(p.history.Record)), Segment: at(unsafe.Pointer(p.board.header)) - uintptr(p.board.place),
 		Acks: at(unsafe.Pointer(&p.board.acks[0])), Rings: at(unsafe.Pointer(&p.board.rings[0])),
-		Bell: at(unsafe.Pointer(p.bell)), Failure: at(unsafe.Pointer(p.group.FailureWord())),
+		Posted: at(unsafe.Pointer(&p.bells.Posted)), Passed: at(unsafe.Pointer(&p.bells.Passed)), Failure: at(unsafe.Pointer(p.group.FailureWord())),
 		EagerBuffers: uint64(p.eagerBuffers), Depth: uint32(p.board.depth), Stride: p.stride, Crowded: p.group.Policy.Crowded,
 	}
 }

@@ -55,7 +55,7 @@ func (p *Port) Post(message int, step *plan.Step, data []byte, pack func(dst, sr
 	p.sig.Concern(step.Block)
 	slot.sig = agree.Signature{Extent: p.sig.Extent, What: p.sig.What | uint64(form)}
 	wait.Publish(&slot.stamp, uint64(at))
-	p.bell.Ring()
+	p.bells.Posted.Ring()
 	*posted = posting{at, step.Readers}
 	// Taking the next call's slot back from its last readers now saves that call a transfer. While peers read
 	// more than a slot, it would only slow them.

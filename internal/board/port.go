@@ -11,7 +11,6 @@ import (
 	"github.com/tutti/tutti/internal/node"
 	"github.com/tutti/tutti/internal/plan"
 	"github.com/tutti/tutti/internal/topo"
-	"github.com/tutti/tutti/internal/wait"
 	"github.com/tutti/tutti/mpool"
 )
 
@@ -37,7 +36,7 @@ type Port struct {
 	history      *agree.History
 	ack          *Ack   // this rank's,
 	ring         []Slot // and its slots
-	bell         *wait.Bell
+	bells        *node.Bells
 	stride       uint32
 	eagerBuffers mpool.Offset[byte] // this rank's, or 0
 	staging      *staging           // the one last used; another port may have taken it since

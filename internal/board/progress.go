@@ -41,7 +41,7 @@ func (p *Port) Release(message int) { p.passTo(p.stamp(message)) }
 
 func (p *Port) passTo(s stamp) {
 	wait.Publish(&p.ack.passed, uint64(s))
-	p.bell.Ring()
+	p.bells.Passed.Ring()
 }
 
 func (p *Port) passed(peer int) stamp { return stamp(p.board.acks[peer].passed.Load()) }
@@ -113,7 +113,11 @@ func (p *Port) Await(ctx context.Context, other func() bool) error {
 		return nil
 	}
 	ready := func() bool { return p.isReady() || other != nil && other() }
-	bell := p.group.Published(p.group.Members[a.peer])
+	bells := p.group.Bells(p.group.Members[a.peer])
+	bell := &bells.Passed
+	if a.slot != nil {
+		bell = &bells.Posted
+	}
 	if other == nil && policy.Doze(bell, ready) {
 		return nil
 	}

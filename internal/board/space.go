@@ -71,7 +71,7 @@ func (s *Space) Join(group *node.Group, b Board, history *agree.History) *Port {
 		stride: uint32(min(size|1, b.depth/2-1)),
 		Cursor: new(Cursor), postings: make([]posting, b.depth), seen: make([]stamp, size),
 	}
-	p.ack, p.ring, p.bell = &p.board.acks[p.self], p.board.rings[p.self*b.depth:][:b.depth], group.Published(group.Rank)
+	p.ack, p.ring, p.bells = &p.board.acks[p.self], p.board.rings[p.self*b.depth:][:b.depth], group.Bells(group.Rank)
 	if p.number = 1; b.eagerSlots > 0 {
 		p.eagerBuffers = b.eagerBuffersOf(p.self, size)
 	}

@@ -94,7 +94,8 @@ func (g *Group) Fail(err error) {
 	}
 	g.state.failure.file(g.Node, err)
 	for _, rank := range g.Members {
-		g.Published(rank).Ring()
+		g.Bells(rank).Posted.Ring()
+		g.Bells(rank).Passed.Ring()
 		g.Mail(rank).Ring()
 	}
 }

@@ -35,16 +35,15 @@ type header struct {
 
 // An entry is written by its rank as it enters, and after that only through its atomic words.
 type entry struct {
-	// The rank rings published when it posts or consumes in a collective. Others ring mail when they have sent
-	// it a message or made room for one.
-	published, mail wait.Bell
+	bells Bells
+	mail  wait.Bell // others ring it when they have sent the rank a message, or made room for one
 
 	state  atomic.Uint32 // the rank writes left; whoever finds it gone writes dead
 	rank   uint32        // in the job
 	domain topo.Domain
 	canary canary
 	nudged wait.Bell // others ring it when their requests have waited for this rank
-	_      [12]byte
+	_      [8]byte
 	waits  waits
 }
 
@@ -141,8 +140,12 @@ func (n *Node) Leave() {
 // Domain returns the cache and NUMA domain in which a rank runs.
 func (n *Node) Domain(rank int) topo.Domain { return n.entries[rank].domain }
 
-// Published returns the bell that a rank rings when it moves on in a collective.
-func (n *Node) Published(rank int) *wait.Bell { return &n.entries[rank].published }
+// Bells are what a rank rings as it moves on in a collective. With only one, those who wait for its result would
+// wake for each message that it reads on the way.
+type Bells struct{ Posted, Passed wait.Bell }
+
+// Bells returns a rank's.
+func (n *Node) Bells(rank int) *Bells { return &n.entries[rank].bells }
 
 // Mail returns the bell that wakes a rank that waits to send or receive.
 func (n *Node) Mail(rank int) *wait.Bell { return &n.entries[rank].mail }

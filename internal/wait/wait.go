@@ -144,7 +144,7 @@ func (p *Policy) Glance(word *atomic.Uint64, value uint64) bool {
 	return false
 }
 
-// Doze is the start of a wait that the bell alone will end. It reports whether one nap was enough; if not, the caller
+// Doze is the start of a wait that the bell alone will end. It reports whether a drowsyNap was enough; if not, the caller
 // goes on with Until. A Drowsy rank that only yielded would take as many turns on the CPU as the one that has work.
 func (p *Policy) Doze(bell *Bell, ready func() bool) bool {
 	if !p.Drowsy || p.Napper != nil {
@@ -155,11 +155,17 @@ func (p *Policy) Doze(bell *Bell, ready func() bool) bool {
 			return true
 		}
 	}
-	defer cmp.Or[Observer](p.Observer, nobody{}).Waited(time.Now())
-	if ticket := bell.listen(); !ready() {
-		bell.sleep(ticket, drowsyNap)
+	start := time.Now()
+	defer cmp.Or[Observer](p.Observer, nobody{}).Waited(start)
+	for left := drowsyNap; left > 0; left = drowsyNap - time.Since(start) { // the bell also rings for other ranks' waits
+		if ticket := bell.listen(); !ready() {
+			bell.sleep(ticket, left)
+		}
+		if ready() {
+			return true
+		}
 	}
-	return ready()
+	return false
 }
 
 // briefly spins, and then yields. Where yielding ends a wait that spinning did not, other programs may have pushed

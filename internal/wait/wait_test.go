@@ -1,6 +1,9 @@
 package wait
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
 func TestSpinningStopsWhileOnlyYieldingEndsWaits(t *testing.T) {
 	const waits, wholeSpin = 2000, bareSpins + pausedSpins
@@ -35,5 +38,13 @@ func TestADrowsyRankListensForOneNap(t *testing.T) {
 	p := Policy{Drowsy: true}
 	if !p.Doze(&bell, listens) || p.Doze(&bell, func() bool { return false }) {
 		t.Error("a drowsy rank did not listen, or took a nap's end for the wait's")
+	}
+}
+
+func TestARingForAnotherRankDoesNotEndADoze(t *testing.T) {
+	var bell Bell
+	p, start := Policy{Drowsy: true}, time.Now()
+	if p.Doze(&bell, func() bool { bell.Ring(); return false }) || time.Since(start) < drowsyNap {
+		t.Errorf("the doze ended after %v", time.Since(start))
 	}
 }

@@ -18,14 +18,15 @@ struct go_express {
 	uintptr_t segment;
 	uintptr_t acks;
 	uintptr_t rings;
-	uintptr_t bell;
+	uintptr_t posted;
+	uintptr_t passed;
 	uintptr_t failure;
 	uint64_t eager_buffers;
 	uint32_t depth;
 	uint32_t stride;
 	bool crowded;
 };
-_Static_assert(sizeof(struct go_express) == 96, "as in Go");
+_Static_assert(sizeof(struct go_express) == 104, "as in Go");
 
 struct go_short_place {
 	uint16_t area;

@@ -47,14 +47,16 @@ static bool keep_waiting(const struct run *run, int *looks)
 	return ++*looks <= run->patience && (!run->x->crowded || sched_yield() == 0);
 }
 
-static void publish(const struct run *run, _Atomic uint64_t *word, uint64_t stamp)
+static void publish(_Atomic uint64_t *word, uint64_t stamp, uintptr_t its_bell)
 {
 	atomic_store_explicit(word, stamp, memory_order_release);
-	_Atomic uint32_t *bell = (void *)run->x->bell;
+	_Atomic uint32_t *bell = (void *)its_bell;
 	uint32_t rung = *bell;
 	if (rung & 1 && atomic_compare_exchange_strong(bell, &rung, rung + 1))
 		syscall(SYS_futex, bell, FUTEX_WAKE, INT_MAX);
 }
+
+static void pass_to(const struct run *run, uint64_t stamp) { publish(passed_by(run, run->call->comm->rank), stamp, run->x->passed); }
 
 /* Waits a little for a message's readers to pass it. */
 static bool is_free(const struct run *run, struct go_posting *message)
@@ -127,7 +129,7 @@ static bool post(const struct run *run, const struct go_short_step *s, const cha
 	copy(room, data, s->hole_from);
 	copy(room + s->hole_to, data + s->hole_to, s->n - s->hole_to);
 	slot->sig = (struct go_signature){run->history | s->length, run->what | form};
-	publish(run, &slot->stamp, stamp);
+	publish(&slot->stamp, stamp, x->posted);
 	posting->stamp = stamp;
 	memcpy(posting->readers, s->readers, sizeof s->readers);
 	if (form == INLINE && !x->crowded)
@@ -202,7 +204,7 @@ static int perform(struct run *run, const struct go_short_step *s)
 		copy(address(run, s->to), found, s->n);
 		break;
 	case RELEASE_BELOW:
-		publish(run, passed_by(run, run->call->comm->rank), run->start + s->number);
+		pass_to(run, run->start + s->number);
 		break;
 	case COPY:
 		copy(address(run, s->to), address(run, s->a), s->n);
@@ -253,7 +255,7 @@ static int proceed(struct run *run)
 	}
 
 	/* As in Port.End, the look for a failure comes after all that has been read. */
-	publish(run, passed_by(run, run->call->comm->rank), run->start + ONE_CALL);
+	pass_to(run, run->start + ONE_CALL);
 	atomic_thread_fence(memory_order_acquire);
 	if (has_failed(run->x))
 		return ask_engine(run, NULL, NULL);

@@ -50,7 +50,8 @@ func BenchmarkAllreduceOnLimitedLinks(b *testing.B) {
 }
 
 // BenchmarkUnderAnMPIOnFourHosts reports how much faster `tutti mpi`, under Open MPI 4, is than the faster Open MPI on
-// 4 hosts of 4 ranks. It needs `make` first. MPICH is left out, since it never yields a CPU.
+// 4 hosts of 4 ranks. It needs `make` first. MPICH is left out: it never yields a CPU, and on 2 cores takes
+// 45 to 140 times as long.
 func BenchmarkUnderAnMPIOnFourHosts(b *testing.B) {
 	c := testbed.NewCluster(b, testbed.ClusterConfig{Hosts: 4})
 	checkout, err := filepath.Abs("../..")
