@@ -23,12 +23,25 @@ ALWAYS_INLINE void copy_each(bool packs, char *restrict block, int64_t stride, c
 	}
 #define WORD(i) *(const word *)(block + i * stride)
 
+/* A load for each of such short blocks would take as long as their stores. Both supported CPUs are little-endian. */
+ALWAYS_INLINE void scatter_word(char *restrict block, int64_t stride, const char *restrict packed, int64_t length)
+{
+	uint64_t word;
+	memcpy(&word, packed, sizeof word);
+#pragma GCC unroll 8
+	for (int64_t i = 0; i < 8 / length; i++)
+		memcpy(block + i * stride, &(uint64_t){word >> 8 * length * i}, length);
+}
+
 ALWAYS_INLINE void copy_line(bool packs, char *restrict block, int64_t stride, char *restrict packed, int64_t length)
 {
 	if (packs && length == 4) {
 		_Pragma("GCC unroll 4") GATHER_LINE(uint32_t, WORD(0), WORD(1), WORD(2), WORD(3))
 	} else if (packs && length == 8) {
 		_Pragma("GCC unroll 4") GATHER_LINE(uint64_t, WORD(0), WORD(1))
+	} else if (!packs && length <= 4) {
+		_Pragma("GCC unroll 8") for (int at = 0; at < LINE; at += 8)
+			scatter_word(block + at / length * stride, stride, packed + at, length);
 	} else {
 		copy_each(packs, block, stride, packed, length, LINE / length);
 	}
