@@ -163,10 +163,10 @@ func TestQuadruplePrecisionIsPassedOn(t *testing.T) {
 func TestDerivedTypesMoveTheBytesThatTheHostWould(t *testing.T) {
 	t.Parallel()
 	under(t, allHosts, func(t *testing.T, h host) {
-		h.run(t, job{ranks: 3, env: []string{"TUTTI_SINGLE_COPY=on"}}, h.program(t, "typemaps"), "200").servedAll(t, "bcast", "gather", "scatter", "allgather", "alltoall")
+		h.run(t, job{ranks: 3, env: []string{"TUTTI_SINGLE_COPY=on"}}, h.program(t, "typemaps"), "80").servedAll(t, "bcast", "gather", "scatter", "allgather", "alltoall")
 	})
 	// With these, ranks pass on what they have got, and a plan may use the network.
 	for _, j := range []job{{ranks: 10, env: []string{"TUTTI_ALGORITHM=allgather=shm_tree,gather=shm_tree"}}, {ranks: 4, before: "export TUTTI_NODE=$((RANK / 2))"}} {
-		component.run(t, j, component.program(t, "typemaps"), "60").servedAll(t, "bcast", "allgather")
+		component.run(t, j, component.program(t, "typemaps"), "24").servedAll(t, "bcast", "allgather")
 	}
 }

@@ -121,17 +121,28 @@ static void check_call(int call, struct layout gapped, int bytes, int round)
 	free(input), free(output), free(want);
 }
 
+/* Tutti stops flattening types that are freed almost unused, so this makes every call. */
+static void check_and_free(MPI_Datatype type, int reach, int round)
+{
+	int one, count = 1 + reach / extent_of(type);
+	MPI_Type_commit(&type);
+	MPI_Type_size(type, &one);
+	for (int call = 0; call < CALLS; call++)
+		check_call(call, (struct layout){type, count, count * extent_of(type)}, count * one, round);
+	MPI_Type_free(&type);
+}
+
 int main(int argc, char **argv)
 {
 	start(MPI_THREAD_SINGLE);
 	for (int round = 0; round < (argc > 1 ? atoi(argv[1]) : 1); round++) {
 		MPI_Datatype type = random_type(1 + below(3));
-		int one;
-		MPI_Type_commit(&type);
-		MPI_Type_size(type, &one);
-		int count = 1 + (int[]){0, 100, 6000, 300000}[below(4)] / extent_of(type);
-		check_call(round % CALLS, (struct layout){type, count, count * extent_of(type)}, count * one, round);
-		MPI_Type_free(&type);
+		check_and_free(type, round % 8 == 7 ? 300000 : (int[]){0, 100, 6000}[below(3)], round);
+	}
+	for (int length = 1; length <= 33; length++) { /* short blocks have loops of their own */
+		MPI_Datatype column;
+		MPI_Type_vector(75, length, length + 1 + below(8), MPI_CHAR, &column);
+		check_and_free(column, 0, -length);
 	}
 	return MPI_Finalize();
 }
