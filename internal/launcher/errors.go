@@ -11,7 +11,7 @@ import (
 )
 
 // Protocol changes whenever the messages of start-up or the contents of the segment do.
-const Protocol = 4
+const Protocol = 5
 
 // OtherVersion is the error for a rank with another Protocol.
 func OtherVersion(rank int) error {

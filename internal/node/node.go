@@ -35,15 +35,14 @@ type header struct {
 
 // An entry is written by its rank as it enters, and after that only through its atomic words.
 type entry struct {
-	bells Bells
-	mail  wait.Bell // others ring it when they have sent the rank a message, or made room for one
-
+	bells  Bells
 	state  atomic.Uint32 // the rank writes left; whoever finds it gone writes dead
 	rank   uint32        // in the job
 	domain topo.Domain
+	mail   wait.Bell // others ring it when they have sent the rank a message, or made room for one
 	canary canary
 	nudged wait.Bell // others ring it when their requests have waited for this rank
-	_      [8]byte
+	_      [12]byte
 	waits  waits
 }
 
@@ -144,7 +143,7 @@ func (n *Node) Domain(rank int) topo.Domain { return n.entries[rank].domain }
 // wake for each message that it reads on the way.
 type Bells struct{ Posted, Passed wait.Bell }
 
-// Bells returns a rank's.
+// Bells returns those that a rank rings when it has posted a message, and when it is done with others' messages.
 func (n *Node) Bells(rank int) *Bells { return &n.entries[rank].bells }
 
 // Mail returns the bell that wakes a rank that waits to send or receive.
