@@ -103,6 +103,33 @@ func TestAnOldMessageIsNotTakenWhenCallNumbersWrap(t *testing.T) {
 	bcast(1)
 }
 
+// A sleeper on the wrong bell would only be late, since its naps end. A ring changes a bell only if somebody listens.
+func TestAWaitListensToTheBellThatItsPeerWillRing(t *testing.T) {
+	all := ports(2)
+	poster, reader := all[0], all[1]
+	step := &plan.Step{Readers: plan.Readers{{Last: 1, Stride: 1}}}
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	wakes := func(waiter, peer *Port, act func()) bool {
+		_ = waiter.Await(ended, nil) // it listens before it looks at the context
+		before := fmt.Sprint(peer.bells)
+		act()
+		return fmt.Sprint(peer.bells) != before
+	}
+	for _, p := range all {
+		p.Begin(&plan.Plan{Iterations: 1, Numbers: 1, Posts: 1})
+	}
+	if reader.Fetch(0, step, nil, kernel.Copy) || wakes(reader, poster, func() { poster.Release(1) }) {
+		t.Error("an ack woke a rank that waits for a message")
+	}
+	if !wakes(reader, poster, func() { poster.Post(0, step, nil, nil) }) {
+		t.Error("a post did not wake its reader")
+	}
+	if poster.allAreFree(poster.stamp(0)) || !wakes(poster, reader, func() { reader.Release(1) }) {
+		t.Error("an ack did not wake the poster")
+	}
+}
+
 func TestPlacementKnowsWhoWritesWhere(t *testing.T) {
 	const size = 5
 	for rank, p := range ports(size) {
