@@ -10,7 +10,7 @@
 #include "stepper.h"
 
 /* A factorisation bcasts hundreds of lengths from each root, so routes are hashed. Calls that differ only in their
- * listed blocks share a list, which is as long as the engine's own. */
+ * listed blocks share a list, so each list holds as many routes as the engine keeps plans (planner.MostPlans). */
 enum { LIST_BITS = 6, LISTS = 1 << LIST_BITS, ROUTES_PER_LIST = 64 };
 
 /* A plan, and the calls that it serves. */
