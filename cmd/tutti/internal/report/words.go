@@ -90,7 +90,7 @@ func (s *Summary) lateLines() []string {
 
 func (s *Summary) verdict() string {
 	if s.SavesAtMost.Seconds == 0 {
-		return "Tutti would save nothing more: it ran every collective that it can."
+		return "Tutti would save nothing more: it ran every collective that it makes faster."
 	}
 	return fmt.Sprintf("Tutti would save at most %s, %s of the run: the host's time moving data in calls that Tutti could serve.",
 		duration(s.SavesAtMost.Seconds), percent(s.SavesAtMost.Share))
