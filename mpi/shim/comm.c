@@ -27,7 +27,7 @@ void comm_open(struct comm *comm, handle handle)
 	host.Comm_size(handle, &comm->size);
 	if (!session.settings.chooses || inter || handle == host.world)
 		return;
-	if (comm->size == 1) /* the host's calls are then at most a copy */
+	if (comm->size == 1 && !topology_count(handle, &(struct edges){0})) /* the host's calls are then at most a copy */
 		comm->refusal = one_rank_a_node;
 	else
 		comm->work_left = WORTH_SETTING_UP;

@@ -24,14 +24,9 @@ RARE static int complain(const struct comm *comm)
 
 int serve_complain(const struct comm *comm, int code) { return code == FAILED ? complain(comm) : code; }
 
-/* The size comes from the side that every rank must describe. */
-RARE static void count_passed(const struct request *request, const char *why)
+RARE static void count_passed(const struct comm *comm, const struct request *request, const char *why)
 {
-	enum kind kind = kind_of(request);
-	bool receives = kind == BCAST || kind == SCATTER || kind == SCATTERV || kind == ALLGATHER || kind == ALLTOALL;
-	const struct layout *layout = receives ? request->receive : request->send;
-	bool described = (reduces(kind) || layout->buffer != host.in_place) && layout->count > 0 && why != intercommunicator;
-	struct passed call = {session.world, name_of(request), why, described ? datatype_size(layout->type) * layout->count : 0};
+	struct passed call = {session.world, name_of(request), why, operation_length(comm, request)};
 	if (session.idle)
 		idle_count(&call);
 	else
@@ -40,11 +35,11 @@ RARE static void count_passed(const struct request *request, const char *why)
 
 _Thread_local const char *serve_passed_for;
 
-bool serve_pass(const struct request *request, const char *why)
+bool serve_pass(const struct comm *comm, const struct request *request, const char *why)
 {
 	serve_passed_for = why;
 	if (session.settings.stats)
-		count_passed(request, why);
+		count_passed(comm, request, why);
 	return false;
 }
 
@@ -52,6 +47,12 @@ bool serve_pass(const struct request *request, const char *why)
 static bool rounds(const struct comm *comm, const struct request *request)
 {
 	return reduces(kind_of(request)) && comm->size > 2 && reduction_rounds(request->op, request->receive->type);
+}
+
+/* Hosts also pair a grid's double edges otherwise than Tutti does. */
+static bool may_differ_from_host(const struct comm *comm, const struct request *request)
+{
+	return kind_of(request) == NEIGHBOR || rounds(comm, request);
 }
 
 /* Counts a call towards the communicator's set-up. A long one counts as many, where all ranks know its length. */
@@ -64,7 +65,7 @@ static bool is_too_new(struct comm *comm, const struct request *request)
 	const struct layout *layout = request->receive;
 	bool is_agreed = kind == BCAST || kind == ALLGATHER || kind == ALLTOALL || reduces(kind);
 	uint64_t calls = 1 + (is_agreed && layout->count > 0 ? (uint64_t)datatype_size(layout->type) * layout->count / BYTES_LIKE_A_CALL : 0);
-	comm->work_left = calls < (uint64_t)comm->work_left && !rounds(comm, request) ? comm->work_left - calls : 0;
+	comm->work_left = calls < (uint64_t)comm->work_left && !may_differ_from_host(comm, request) ? comm->work_left - calls : 0;
 	return comm->work_left > 0;
 }
 
@@ -95,13 +96,13 @@ __attribute__((flatten)) bool serve(struct comm *comm, const struct request *req
 	struct operation o;
 	const char *why = serve_refusal(comm, request);
 	if (why || (why = operation_describe(&o, comm, request, NULL)))
-		return serve_pass(request, why);
+		return serve_pass(comm, request, why);
 	enum weight weight = comm->handover.watches ? operation_weigh(&o) : LIGHT;
 	if (weight != LIGHT && comm->handover.done)
-		return serve_pass(request, "gpu");
+		return serve_pass(comm, request, "gpu");
 	if (!(*code = operation_open(&o, comm, request)) && (why = operation_verdict(&o))) {
 		operation_close(&o, host.err_other);
-		return serve_pass(request, why);
+		return serve_pass(comm, request, why);
 	}
 	queue_drain(&comm->queue);
 	if (!*code && express(&o.call) != TUTTI_OK)

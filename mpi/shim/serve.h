@@ -16,7 +16,7 @@ extern _Thread_local const char *serve_passed_for;
 const char *serve_refusal(struct comm *comm, const struct request *request);
 
 /* Notes that the host runs the call, and returns false. */
-bool serve_pass(const struct request *request, const char *why);
+bool serve_pass(const struct comm *comm, const struct request *request, const char *why);
 
 /* Turns FAILED into MPI's code, once it has printed the reason. */
 int serve_complain(const struct comm *comm, int code);

@@ -52,7 +52,7 @@ bool task_open(struct task *task, struct comm *comm, const struct request *reque
 	if (why || *code) {
 		comm_close(&task->channel);
 		*code = why ? 0 : serve_complain(comm, *code);
-		return !why || serve_pass(request, why);
+		return !why || serve_pass(comm, request, why);
 	}
 	if (!o->plain && !(side_keep(&o->in) && side_keep(&o->out)))
 		give_up();

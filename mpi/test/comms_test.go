@@ -1,6 +1,7 @@
 package test
 
 import (
+	"maps"
 	"regexp"
 	"testing"
 
@@ -135,6 +136,22 @@ func TestByDefaultTheHostKeepsWhatItDoesFaster(t *testing.T) {
 	for _, want := range []string{"allreduce .* sizes=", "alltoall .* sizes=.* passed_for_between_nodes=", "scan served=0 .* passed_for_between_nodes="} {
 		if !regexp.MustCompile("tutti: " + want).MatchString(o.stderr) {
 			t.Errorf("%q is not in:\n%s", want, o.stderr)
+		}
+	}
+}
+
+func TestACallHasTheSameSizeWhoeverRunsIt(t *testing.T) {
+	t.Parallel()
+	sizes := func(serve string, program ...string) map[string]string {
+		o, found := ompi4.run(t, job{ranks: 3, env: []string{"TUTTI_SERVE=" + serve}}, program...), map[string]string{}
+		for _, m := range regexp.MustCompile(`tutti: (\w+) .* (?:sizes|passed_for_TUTTI_SERVE)=(\S+)`).FindAllStringSubmatch(o.stderr, -1) {
+			found[m[1]] = m[2]
+		}
+		return found
+	}
+	for _, program := range [][]string{{ompi4.program(t, "collectives"), "repeated_short_calls"}, {ompi4.program(t, "neighbors"), "graphs"}} {
+		if served, passed := sizes("all", program...), sizes("none", program...); len(served) == 0 || !maps.Equal(served, passed) {
+			t.Errorf("served calls have the sizes\n%v\nand passed ones\n%v", served, passed)
 		}
 	}
 }

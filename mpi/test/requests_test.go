@@ -65,6 +65,16 @@ func TestNeighborhoodCollectivesAreServedAndRight(t *testing.T) {
 	}
 }
 
+// Hosts pair such edges otherwise, so a program's first calls must not be left to them.
+func TestASmallPeriodicGridPairsAlikeByDefault(t *testing.T) {
+	t.Parallel()
+	under(t, bothWays, func(t *testing.T, h host) {
+		for ranks := 1; ranks <= 2; ranks++ {
+			h.run(t, job{ranks: ranks, env: []string{"TUTTI_SERVE=auto"}}, h.program(t, "neighbors"), "grids").servedAll(t, neighborhood...)
+		}
+	})
+}
+
 func TestNeighborsWithMoreEdgesThanSlots(t *testing.T) {
 	t.Parallel()
 	for _, singleCopy := range []string{"auto", "off"} {
