@@ -30,7 +30,7 @@ ALWAYS_INLINE void scatter_word(char *restrict block, int64_t stride, const char
 	memcpy(&word, packed, sizeof word);
 #pragma GCC unroll 8
 	for (int64_t i = 0; i < 8 / length; i++)
-		memcpy(block + i * stride, &(uint64_t){word >> 8 * length * i}, length);
+		memcpy(block + i * stride, &(uint64_t){word >> 8 * length * i}, length < 8 ? length : 8); /* or -O0 warns of longer ones */
 }
 
 ALWAYS_INLINE void copy_line(bool packs, char *restrict block, int64_t stride, char *restrict packed, int64_t length)
