@@ -48,6 +48,8 @@ type Config struct {
 	// Enter, if set, runs once in each rank, when the job has all but its Modex. No rank's Join returns before it has run
 	// in all. What it returns on a node's leader is the Endpoint of the node's record.
 	Enter func(*Job) (endpoint []byte, err error)
+	// Undo, if set, runs when Join fails with a segment, before that is unmapped. It ends whatever Enter has left using it.
+	Undo func() error
 }
 
 // A Job is one rank's view of the job that it has joined.

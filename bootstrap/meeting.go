@@ -54,6 +54,9 @@ func (m *meeting) run(ctx context.Context) (*Job, error) {
 	case err == nil:
 		return &job, nil
 	case job.Segment != nil:
+		if m.Undo != nil {
+			err = errors.Join(err, m.Undo())
+		}
 		err = errors.Join(err, job.Segment.Close())
 	}
 	return nil, err

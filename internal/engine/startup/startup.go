@@ -77,9 +77,10 @@ func join(ctx context.Context, cfg process.Config) (*engine.Comm, error) {
 			}
 			return s.openNetwork(ctx, job)
 		},
+		Undo: s.CloseNetwork,
 	})
 	if err != nil {
-		return nil, errors.Join(err, s.CloseNetwork())
+		return nil, err
 	}
 
 	if s.settle(); job.NodeRank == 0 {
